@@ -1,0 +1,34 @@
+"""Array names, seeded randomness and the row count of a rate: what every layer shares."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Mask: TypeAlias = NDArray[np.bool_]
+
+
+def generator(*key: object) -> np.random.Generator:
+    """Random numbers that depend on the key alone: not on call order, threads or PYTHONHASHSEED."""
+    digest = hashlib.blake2b(repr(key).encode(), digest_size=16).digest()
+    return np.random.default_rng(int.from_bytes(digest))
+
+
+def rows_at(rate: float, rows: int) -> int:
+    """How many rows a rate strikes: ceil(rate * rows), free of floating-point overshoot.
+
+    >>> rows_at(0.07, 100), rows_at(0.25, 10), rows_at(1e-12, 10)
+    (7, 3, 1)
+    """
+    return max(1, math.ceil(round(rate * rows, 9)))
+
+
+def ratio(top: Array | float, bottom: Array | float) -> Array:
+    """top / bottom, and NaN where the bottom is zero."""
+    quotient: Array = top / np.where(bottom == 0, np.nan, bottom)
+    return quotient

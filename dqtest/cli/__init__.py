@@ -1,0 +1,51 @@
+"""The `dqtest` command. Nothing heavy is imported until a command runs."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+import traceback
+from collections.abc import Sequence
+
+from dqtest import __version__
+from dqtest.cli import audit, demo
+from dqtest.cli.arguments import Parser
+from dqtest.errors import DqtestError, first_line
+
+COULD_NOT_AUDIT = 2
+INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = Parser(prog="dqtest", description="Find out which data faults hurt a tabular model.")
+    parser.add_argument("--version", action="version", version=f"dqtest {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for module in (audit, demo):
+        command = module.add_command(commands)
+        command.add_argument(
+            "--debug", action="store_true", help="show tracebacks, and what the model prints"
+        )
+        command.set_defaults(run=module.run)
+    arguments = parser.parse_args(argv)
+    if "run" not in arguments:
+        parser.print_help(sys.stderr)
+        return COULD_NOT_AUDIT
+    return _run(arguments)
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    try:
+        return int(arguments.run(arguments))
+    except KeyboardInterrupt:
+        print("dqtest: interrupted.", file=sys.stderr)
+        return INTERRUPTED
+    except Exception as error:
+        if arguments.debug:
+            traceback.print_exc()
+        if not isinstance(error, DqtestError):
+            error = DqtestError(
+                f"dqtest itself failed ({first_line(error)}).",
+                "Run again with --debug, and report what it shows.",
+            )
+        print(f"dqtest: {error}", file=sys.stderr)
+        return COULD_NOT_AUDIT

@@ -1,0 +1,59 @@
+"""`dqtest audit MODEL DATA`"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+
+import dqtest
+from dqtest.cli.arguments import Commands, add_options, given_options
+from dqtest.options import Options
+
+EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
+
+
+def add_command(commands: Commands) -> argparse.ArgumentParser:
+    parser = commands.add_parser(
+        "audit",
+        help="find the data faults that hurt a model",
+        usage="dqtest audit MODEL DATA [options]",
+        description="Inject data faults, and report which ones hurt the model, from what rate on, and whether "
+        "anything would have told you. Lists are comma-separated.",
+        epilog="Exit codes: 0 pass, 1 fail, 2 could not audit, 3 inconclusive.",
+    )
+    parser.add_argument(
+        "model", metavar="MODEL", help="a pickle or joblib file, module:object or file.py:object"
+    )
+    parser.add_argument(
+        "data", metavar="DATA", help="a CSV or Parquet file of rows that it was not trained on"
+    )
+    add_options(parser, out="dqtest-report")
+    return parser
+
+
+def run(arguments: argparse.Namespace) -> int:
+    return audit_and_show(arguments.model, arguments.data, given_options(arguments), arguments.debug)
+
+
+def audit_and_show(model: str | Path, data: str | Path, options: dict[str, Any], debug: bool) -> int:
+    chosen = Options.read(options)  # a mistyped value is refused before the slow imports
+    # A model that prints on every call would bury the result.
+    with (
+        Path(os.devnull).open("w", encoding="utf-8") as nowhere,
+        redirect_stdout(sys.stdout if debug else nowhere),
+    ):
+        report = dqtest.audit(model, data, **options | {"mlflow": False})
+    report.show()
+    print(f"Report    {Path(options['out']) / 'report.json'}", flush=True)
+    if chosen.mlflow:
+        try:
+            logged = report.log_to_mlflow()
+        except dqtest.DqtestError as error:
+            print(f"dqtest: warning: {error}", file=sys.stderr)
+        else:
+            print(f"MLflow    run {logged.run_id} in {logged.store}")
+    return EXIT_CODES[report.verdict]

@@ -1,0 +1,62 @@
+"""What every task of one audit shares."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from dqtest.arrays import Array, Mask, generator, rows_at
+from dqtest.corruptions.mechanisms import Mechanisms
+from dqtest.metrics.predictions import Predictions
+from dqtest.metrics.scorer import Scorer
+from dqtest.options import Options
+from dqtest.system.system import System
+from dqtest.table.column import Column
+from dqtest.table.edits import Edit
+from dqtest.table.table import Table
+
+
+class Stopped(Exception):
+    """Ends a task because another one failed, or the user pressed Ctrl-C."""
+
+
+@dataclass(frozen=True)
+class Bench:
+    system: System
+    table: Table
+    scorer: Scorer
+    options: Options
+    mechanisms: Mechanisms
+    stop: threading.Event = field(default_factory=threading.Event)
+
+    def counts(self, rates: Sequence[float]) -> list[int]:
+        return [rows_at(rate, self.table.rows) for rate in rates]
+
+    def frame(self, edits: Sequence[Edit], masks: Sequence[Mask]) -> pd.DataFrame:
+        """The inputs with each edit applied to the rows in its mask."""
+        if self.stop.is_set():
+            raise Stopped
+        return self.table.with_values(
+            {edit.column.name: edit.mixed(mask) for edit, mask in zip(edits, masks, strict=True)}
+        )
+
+    def reliance(self, column: Column, rows: Array) -> Array:
+        """How far each of `rows` moves when the column is shuffled among them. It needs no labels."""
+        # Not the user's seed: which columns matter most should be the same in every run.
+        donors = generator("reliance", column.label).permutation(rows)
+        frame = self.table.frame.take(rows)
+        frame[column.name] = column.values.take(donors).set_axis(frame.index)
+        shuffled, clean = self.system.predict(frame), self.scorer.clean[rows]
+        if not isinstance(shuffled, Predictions):
+            return np.zeros(len(rows))
+        moved = np.abs(shuffled.values - clean.values) * (shuffled.kept & clean.kept)
+        return np.asarray(moved if self.system.task.classes is None else moved > 0, dtype=float)
+
+
+def some_rows(frame: pd.DataFrame, rows: Array) -> pd.DataFrame:
+    """`rows` are rising positions; taking all of them copies nothing."""
+    return frame if len(rows) == len(frame) else frame.take(rows)

@@ -1,0 +1,128 @@
+"""The direct path: one corrupted frame at a time. It assumes nothing about the system."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, tee
+
+import numpy as np
+import pandas as pd
+
+from dqtest.arrays import Array, Mask
+from dqtest.corruptions.corruption import Fault
+from dqtest.engine.bench import Bench, some_rows
+from dqtest.engine.paths import Path, Trial
+from dqtest.engine.selections import Selection
+from dqtest.metrics.measure import Draws
+from dqtest.metrics.scorer import Change
+from dqtest.metrics.strikes import Strikes
+from dqtest.system.failures import Failure
+from dqtest.table.edits import Edit
+
+
+class Direct(Path):
+    name = "direct"
+
+    def __init__(
+        self, bench: Bench, fault: Fault, edits: Sequence[Sequence[Edit]], *, changed_rows_only: bool = False
+    ) -> None:
+        """`changed_rows_only` is for a system that is known to score each row on its own."""
+        super().__init__(bench, fault)
+        self._edits = edits
+        self._changed_rows_only = changed_rows_only
+        self._wholly_struck: dict[int, Change | Failure] = {}
+
+    def trials(self, selection: Selection, counts: Sequence[int]) -> list[Trial]:
+        trials = []
+        for series in range(len(selection.series)):
+            for count in counts:
+                draws, cells, refused = self._draw(selection, series, count)
+                if isinstance(draws, Draws):
+                    (measured,) = self._measure(draws, selection.strikes([series], [count]))
+                    trials.append(Trial(measured, cells, refused))
+                else:
+                    trials.append(Trial(draws, cells, refused))
+        return trials
+
+    def losses(self, selection: Selection, chosen: Sequence[int], count: int) -> Array:
+        drawn = [self._draw(selection, series, count)[0] for series in chosen]
+        return np.array(
+            [
+                self._mean_losses(d)[0] if isinstance(d, Draws) else 0 if d.deliberate else np.inf
+                for d in drawn
+            ]
+        )
+
+    def vectors(self) -> list[Change] | None:
+        answers = [self._all_rows(vector) for vector in range(len(self._edits))]
+        changes = [each for each in answers if isinstance(each, Change)]
+        return changes if len(changes) == len(answers) else None
+
+    def cast_alone(self) -> Trial | None:
+        """What the change of dtype does with no value changed; None if the fault keeps the dtypes."""
+        edits = [edit for edit in self._edits[0] if edit.changes_dtype]
+        if not edits:
+            return None
+        frame = self.bench.table.with_values({edit.column.name: edit.cast for edit in edits})
+        (answer,) = self._predict([(frame, np.arange(len(frame)))])
+        if isinstance(answer, Failure):
+            return Trial(answer, 0)
+        draws = self._as_draws([answer])
+        return Trial(self._measure(draws, draws.strikes)[0], 0)
+
+    def _draw(self, selection: Selection, series: int, count: int) -> tuple[Draws | Failure, float, float]:
+        """A scenario's draws or its failure, the mean cells changed, and the share of draws refused."""
+        cells: list[int] = []
+
+        def masks(repeat: int) -> list[Mask]:
+            edits = self._edits[repeat % len(self._edits)]
+            chosen = np.broadcast_to(selection.masks(series, count, repeat), (len(edits), rows))
+            changed = [mask & edit.changed for mask, edit in zip(chosen, edits, strict=True)]
+            cells.append(sum(map(np.count_nonzero, changed)))
+            return changed
+
+        rows, vectors = self.bench.table.rows, len(self._edits)
+        if count == rows:
+            answers = (self._all_rows(r % vectors) for r in range(selection.repeats) if masks(r) is not None)
+        else:
+            frames = (self._frame(repeat % vectors, masks(repeat)) for repeat in range(selection.repeats))
+            # The first frame goes alone, because one crash settles the scenario.
+            answers = (each for each in chain(self._predict([next(frames)]), self._predict(frames)))
+        changes, refusals = [], []
+        for answer in answers:
+            if isinstance(answer, Change):
+                changes.append(answer)
+            elif answer.deliberate:
+                refusals.append(answer)
+            else:
+                return answer, float(np.mean(cells)), 0
+        result = self._as_draws(changes) if changes else refusals[0]
+        return result, float(np.mean(cells)), len(refusals) / selection.repeats
+
+    def _as_draws(self, changes: Sequence[Change]) -> Draws:
+        # Each draw has its own vector here, and all of that vector counts.
+        steps = np.zeros((1, len(changes), self.bench.table.rows), dtype=np.uint8)
+        return Draws(self.bench.scorer, changes, Strikes(steps, 1, np.array([False])))
+
+    def _all_rows(self, vector: int) -> Change | Failure:
+        if vector not in self._wholly_struck:
+            frame = self._frame(vector, [edit.changed for edit in self._edits[vector]])
+            (self._wholly_struck[vector],) = self._predict([frame])
+        return self._wholly_struck[vector]
+
+    def _frame(self, vector: int, changed: Sequence[Mask]) -> tuple[pd.DataFrame, Array]:
+        """A frame to predict, and the table's rows that it stands for."""
+        frame, rows = self.bench.frame(self._edits[vector], changed), np.arange(self.bench.table.rows)
+        if self.fault.reshapes_frame:
+            return self.fault.reshape(frame), rows
+        if self._changed_rows_only and np.any(changed):
+            rows = np.flatnonzero(np.any(changed, axis=0))
+        return some_rows(frame, rows), rows
+
+    def _predict(self, frames: Iterable[tuple[pd.DataFrame, Array]]) -> Iterator[Change | Failure]:
+        scorer, (for_system, for_rows) = self.bench.scorer, tee(frames)
+        answers = self.bench.system.predict_each(frame for frame, _ in for_system)
+        for answer, (_, rows) in zip(answers, for_rows, strict=True):
+            yield (
+                answer if isinstance(answer, Failure) else scorer.change(scorer.clean.replaced(rows, answer))
+            )

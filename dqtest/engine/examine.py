@@ -1,0 +1,171 @@
+"""Scores every scenario of the faults that share a column."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+from dqtest.corruptions.corruption import Fault, Scope
+from dqtest.corruptions.mechanisms import WHOLE_FRAME, WORST_CASE
+from dqtest.engine.bench import Bench
+from dqtest.engine.breaking import find_break
+from dqtest.engine.direct import Direct
+from dqtest.engine.masked import Masked, predict_struck
+from dqtest.engine.paths import Path, Trial
+from dqtest.engine.probes import Prober
+from dqtest.engine.selections import Everything, Orderings, Scattered, Selection, Series, Worst
+from dqtest.errors import NotApplicable
+from dqtest.results.findings import Break, Examined
+from dqtest.results.records import Outcome, Scenario
+from dqtest.results.verdict import gate_of
+from dqtest.system.failures import Failure
+
+
+class Examiner:
+    """Works through faults that start at the same column, and so share its orderings."""
+
+    def __init__(self, bench: Bench, faults: Sequence[Fault], mechanisms: Sequence[str]) -> None:
+        self._bench, self._faults, self._mechanisms = bench, faults, mechanisms
+        self._drawn = [name for name in mechanisms if name != WORST_CASE]
+        self._group_names = bench.table.group_codes()[0]
+
+    def __iter__(self) -> Iterator[Examined]:
+        for fault in self._faults:
+            examined = Examined(fault)
+            try:
+                self._examine(examined)
+            except NotApplicable as reason:
+                names = [WHOLE_FRAME] if fault.reshapes_frame else self._mechanisms
+                examined.scenarios = [
+                    each for name in names for each in self._declined(fault, name, str(reason))
+                ]
+            yield examined
+
+    @cached_property
+    def _orderings(self) -> Orderings:
+        return Orderings(self._bench, self._faults[0].columns[0], self._drawn)
+
+    @cached_property
+    def _prober(self) -> Prober:
+        return Prober(self._bench, self._faults[0].columns[0])
+
+    def _examine(self, examined: Examined) -> None:
+        fault, bench = examined.fault, self._bench
+        if fault.reshapes_frame:
+            examined.breaks = self._score(examined, Direct(bench, fault, [[]]), Everything(bench.table.rows))
+            return
+        path = self._choose_path(fault)
+        scattered = fault.corruption.scope is Scope.SCATTERED
+        selection = Scattered(bench, fault.columns, self._drawn) if scattered else self._orderings
+        examined.breaks = self._score(examined, path, selection)
+        self._add_worst_case(examined, path)
+        if isinstance(path, Direct):
+            self._blame_cast(examined, path)
+
+    def _choose_path(self, fault: Fault) -> Path:
+        bench = self._bench
+        edits = fault.edits(bench.options.seed, bench.options.repeats)
+        if bench.options.engine == "direct":
+            return Direct(bench, fault, edits)
+        if fault.corruption.scope is Scope.SCATTERED:
+            on_its_own = bench.system.stock and self._prober.others_unmoved(edits[0])
+            return Direct(bench, fault, edits, changed_rows_only=on_its_own)
+        struck = predict_struck(bench, edits)
+        # A crash with every row struck says nothing about lower rates.
+        if struck is not None and self._prober.masking_holds(edits[0], struck[0]):
+            return Masked(bench, fault, edits, struck)
+        return Direct(bench, fault, edits)
+
+    def _score(
+        self, examined: Examined, path: Path, selection: Selection, listed: bool = True
+    ) -> Break | None:
+        fault, rates = examined.fault, self._rates(examined.fault)
+        counts = self._bench.counts(rates)
+        trials = iter(path.trials(selection, counts) if selection.series else [])
+        grid = [
+            [self._scenario(path, series, *at, next(trials)) for at in zip(rates, counts, strict=True)]
+            for series in selection.series
+        ]
+        if listed:
+            examined.scenarios += [each for row in grid for each in row]
+            for name, reason in selection.declined.items():
+                examined.scenarios += self._declined(fault, name, reason)
+        return find_break(path, selection, grid)
+
+    def _add_worst_case(self, examined: Examined, path: Path) -> None:
+        fault, listed = examined.fault, WORST_CASE in self._mechanisms
+        if not listed and not isinstance(path, Masked):
+            return
+        if fault.corruption.scope is Scope.SCATTERED:
+            examined.scenarios += self._declined(
+                fault, WORST_CASE, "each column is struck in rows of its own"
+            )
+        elif (vectors := path.vectors()) is None:
+            examined.scenarios += self._declined(
+                fault, WORST_CASE, "the system fails when every row is struck"
+            )
+        else:
+            worst = self._score(examined, path, Worst(self._bench, vectors), listed)
+            # Where the search is not exact, a mechanism can be the worst found.
+            examined.worst_case = min((each.rate for each in (worst, examined.breaks) if each), default=None)
+
+    def _blame_cast(self, examined: Examined, path: Direct) -> None:
+        harmful = [each for each in examined.scenarios if each.outcome.is_harmful]
+        cast = path.cast_alone() if harmful else None
+        if cast is None:
+            return
+        examined.cast_loss = None if isinstance(cast.result, Failure) else cast.result.loss
+        for scenario in harmful:
+            scenario.cause = "cast" if cast.outcome(self._bench.options) is scenario.outcome else "values"
+
+    def _rates(self, fault: Fault) -> list[float]:
+        return [1.0] if fault.reshapes_frame else self._bench.options.scored_rates
+
+    def _declined(self, fault: Fault, mechanism: str, reason: str) -> list[Scenario]:
+        return [
+            Scenario(**_identity(fault, mechanism, rate), outcome=Outcome.NOT_APPLICABLE, reason=reason)
+            for rate in self._rates(fault)
+        ]
+
+    def _scenario(self, path: Path, series: Series, rate: float, count: int, trial: Trial) -> Scenario:
+        options, result = self._bench.options, trial.result
+        scenario = Scenario(
+            **_identity(path.fault, series.mechanism, rate),
+            driver=series.driver,
+            outcome=trial.outcome(options),
+            gate=gate_of(path.fault, series.mechanism, rate, options),
+            rows_struck=count,
+            cells_changed=trial.cells_changed,
+            refused=trial.refused,
+            engine=path.name,
+        )
+        if isinstance(result, Failure):
+            scenario.reason = result.reason
+            if result.returned is not None:
+                scenario.coverage = result.returned / int(self._bench.scorer.clean.kept.sum())
+            return scenario
+        scenario.metrics, scenario.loss, scenario.uncertainty = (
+            result.metrics,
+            result.loss,
+            result.uncertainty,
+        )
+        scenario.flip_rate, scenario.coverage = result.flip_rate, result.coverage
+        scenario.flagged_shift = result.flagged_shift
+        scenario.groups = dict(zip(self._group_names, result.group_losses, strict=False))
+        if result.loss is not None and result.uncertainty is not None:
+            scenario.interval = list(result.uncertainty.bounds(result.loss))
+        return scenario
+
+
+def _identity(fault: Fault, mechanism: str, rate: float) -> dict[str, Any]:
+    labels = [column.label for column in fault.columns]
+    where = "*" if fault.corruption.scope in (Scope.SCATTERED, Scope.FRAME) else "+".join(labels)
+    return {
+        "id": f"{where}|{fault.name}|{mechanism}|{rate:.12g}",
+        "columns": labels,
+        "corruption": fault.corruption.name,
+        "severity": fault.severity_text,
+        "mechanism": mechanism,
+        "rate": rate,
+    }

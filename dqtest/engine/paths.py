@@ -1,0 +1,78 @@
+"""What the masked and the direct path have in common."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dqtest.arrays import Array
+from dqtest.corruptions.corruption import Fault
+from dqtest.engine.bench import Bench
+from dqtest.engine.selections import Selection
+from dqtest.metrics.measure import Draws, Measurement
+from dqtest.metrics.scorer import Change
+from dqtest.metrics.strikes import Strikes
+from dqtest.options import Options
+from dqtest.results.records import Outcome
+from dqtest.system.failures import Failure
+
+_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One scenario's draws: measured, or else failed."""
+
+    result: Measurement | Failure
+    cells_changed: float
+    refused: float = 0  # the share of the draws that a validator stopped; the others are measured
+
+    def outcome(self, options: Options) -> Outcome:
+        result = self.result
+        if isinstance(result, Failure):
+            if result.deliberate:
+                return Outcome.CAUGHT
+            return Outcome.CRASH if result.returned is None else Outcome.ROWS_LOST
+        if (result.coverage or 0) < options.min_coverage - _ROUNDING:
+            return Outcome.ROWS_LOST
+        over = result.loss is None or over_budget(result.loss, options)
+        return Outcome.SILENT if over else Outcome.TOLERATED
+
+
+def over_budget(loss: float, options: Options) -> bool:
+    return loss > options.budget + _ROUNDING
+
+
+class Path(ABC):
+    """A way to score one fault's scenarios."""
+
+    name: str
+
+    def __init__(self, bench: Bench, fault: Fault) -> None:
+        self.bench = bench
+        self.fault = fault
+
+    @abstractmethod
+    def trials(self, selection: Selection, counts: Sequence[int]) -> list[Trial]:
+        """Every series of the selection at every count, series by series."""
+
+    @abstractmethod
+    def losses(self, selection: Selection, chosen: Sequence[int], count: int) -> Array:
+        """Only the mean losses of some series at one count; infinite where the harm is not a loss."""
+
+    @abstractmethod
+    def vectors(self) -> list[Change] | None:
+        """The changes with every row struck, or None if the system fails on those."""
+
+    def _measure(self, draws: Draws, design: Strikes) -> list[Measurement]:
+        if self.fault.corruption.users_own and self.fault.corruption.random:
+            design = replace(design, clustered=np.ones_like(design.clustered))
+        return draws.measurements(design, self.fault.severity_error)
+
+    def _mean_losses(self, draws: Draws) -> Array:
+        losses = draws.losses.mean(axis=1)
+        lost = draws.coverage < self.bench.options.min_coverage - _ROUNDING
+        return np.where(lost | np.isnan(losses), np.inf, losses)

@@ -1,0 +1,132 @@
+"""Selections: which rows a fault strikes, for each mechanism, count of rows and repeat."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dqtest.arrays import Array, Mask, generator
+from dqtest.corruptions.mechanisms import WHOLE_FRAME, WORST_CASE, Mechanism
+from dqtest.engine.bench import Bench
+from dqtest.errors import NotApplicable
+from dqtest.metrics.scorer import Change
+from dqtest.metrics.strikes import Strikes
+from dqtest.metrics.worst import WorstRows
+from dqtest.table.column import Column
+
+
+@dataclass(frozen=True)
+class Series:
+    """A mechanism's scenarios, one at each rate."""
+
+    mechanism: str
+    driver: str | None = None
+    clustered: bool = False
+
+
+class Selection(ABC):
+    def __init__(self, series: list[Series], repeats: int) -> None:
+        self.series = series
+        self.repeats = repeats
+        self.declined: dict[str, str] = {}  # mechanisms that cannot apply, with the reason
+
+    @abstractmethod
+    def masks(self, series: int, count: int, repeat: int) -> list[Mask]:
+        """The rows struck: one mask for all of a fault's columns, or one for each."""
+
+    def strikes(self, chosen: Sequence[int], counts: Sequence[int]) -> Strikes:
+        spared = [
+            [~np.any(self.masks(series, count, repeat), axis=0) for repeat in range(self.repeats)]
+            for series in chosen
+            for count in counts
+        ]
+        return Strikes(np.array(spared, dtype=np.uint8), 1, self._clustered(chosen).repeat(len(counts)))
+
+    def _clustered(self, chosen: Sequence[int]) -> Mask:
+        return np.array([self.series[each].clustered for each in chosen])
+
+
+class _ByMechanism(Selection):
+    def __init__(self, bench: Bench, columns: Sequence[Column], names: Sequence[str]) -> None:
+        super().__init__([], bench.options.repeats)
+        self._seed, self._columns = bench.options.seed, columns
+        self._prepared: list[list[Mechanism]] = []
+        for name in names:
+            try:
+                prepared = [bench.mechanisms.prepare(name, column) for column in columns]
+            except NotApplicable as reason:
+                self.declined[name] = str(reason)
+            else:
+                drivers = ", ".join(dict.fromkeys(filter(None, (each.driver for each in prepared))))
+                self.series.append(Series(name, drivers or None, prepared[0].clustered))
+                self._prepared.append(prepared)
+
+    def _keys(self, series: int, repeat: int, column: int = 0) -> Array:
+        rng = generator(
+            self._seed, "rows", self._columns[column].label, self.series[series].mechanism, repeat
+        )
+        return self._prepared[series][column].keys(rng)
+
+
+class Orderings(_ByMechanism):
+    """One column's orderings of the rows, which all of its corruptions share."""
+
+    def __init__(self, bench: Bench, column: Column, names: Sequence[str]) -> None:
+        super().__init__(bench, [column], names)
+        places = np.arange(len(column), dtype=np.min_scalar_type(len(column)))
+        self._ranks = np.empty((len(self.series), self.repeats, len(column)), dtype=places.dtype)
+        for series, repeat in np.ndindex(self._ranks.shape[:2]):
+            self._ranks[series, repeat][np.argsort(self._keys(series, repeat))] = places
+        self._grid: dict[tuple[int, ...], Strikes] = {}
+
+    def masks(self, series: int, count: int, repeat: int) -> list[Mask]:
+        return [self._ranks[series, repeat] < count]
+
+    def strikes(self, chosen: Sequence[int], counts: Sequence[int]) -> Strikes:
+        if len(counts) == 1 or len(chosen) < len(self.series):
+            return self._nested(chosen, counts)
+        if tuple(counts) not in self._grid:
+            self._grid[tuple(counts)] = self._nested(chosen, counts)
+        return self._grid[tuple(counts)]
+
+    def _nested(self, chosen: Sequence[int], counts: Sequence[int]) -> Strikes:
+        ranks = self._ranks[list(chosen)]
+        steps = np.zeros(ranks.shape, dtype=np.uint8)
+        for count in counts:
+            steps += (ranks >= count).view(np.uint8)
+        return Strikes(steps, len(counts), self._clustered(chosen))
+
+
+class Scattered(_ByMechanism):
+    """Each column in its own rows. They are drawn when needed: a wide table's would not fit in memory."""
+
+    def masks(self, series: int, count: int, repeat: int) -> list[Mask]:
+        masks = np.zeros((len(self._columns), len(self._columns[0])), dtype=bool)
+        for column, mask in enumerate(masks):
+            mask[np.argpartition(self._keys(series, repeat, column), count - 1)[:count]] = True
+        return list(masks)
+
+
+class Worst(Selection):
+    def __init__(self, bench: Bench, changes: Sequence[Change]) -> None:
+        # Repeats weigh the vectors as the other mechanisms do, which keeps this a bound on them.
+        super().__init__([Series(WORST_CASE)], bench.options.repeats if len(changes) > 1 else 1)
+        self._rankings = [WorstRows(bench.scorer, change) for change in changes]
+        self._masks: dict[int, list[Mask]] = {}
+
+    def masks(self, series: int, count: int, repeat: int) -> list[Mask]:
+        if count not in self._masks:
+            self._masks[count] = [ranking.mask(count) for ranking in self._rankings]
+        return [self._masks[count][repeat % len(self._rankings)]]
+
+
+class Everything(Selection):
+    def __init__(self, rows: int) -> None:
+        super().__init__([Series(WHOLE_FRAME)], 1)
+        self._mask = np.ones(rows, dtype=bool)
+
+    def masks(self, series: int, count: int, repeat: int) -> list[Mask]:
+        return [self._mask]

@@ -1,0 +1,208 @@
+"""Which data faults hurt this model, from what rate on, and would anything tell us?"""
+
+from __future__ import annotations
+
+import math
+import os
+import threading
+import time
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+import pandas as pd
+import sklearn
+
+import dqtest
+from dqtest.corruptions.catalogue import CATALOGUE, choose_corruptions
+from dqtest.corruptions.corruption import Corruption
+from dqtest.corruptions.mechanisms import WORST_CASE, Mechanisms
+from dqtest.engine.bench import Bench
+from dqtest.engine.examine import Examiner
+from dqtest.engine.workers import run_tasks
+from dqtest.errors import DqtestError, listing
+from dqtest.experiments.plan import ALL_MECHANISMS, Task, choose_mechanisms, plan
+from dqtest.metrics.tallies import ClassificationTally
+from dqtest.options import Options
+from dqtest.results.findings import Examined, sum_up
+from dqtest.results.records import Audit, Outcome
+from dqtest.results.verdict import decide
+from dqtest.results.words import percent
+from dqtest.system.baseline import Baseline, score_baseline
+from dqtest.system.loading import is_reference, load_model, load_object
+from dqtest.table.reading import read_frame
+
+Progress = Callable[[int, int], None]  # faults done, and faults in all
+
+RARE = 0.1  # a positive class under this share gets the advice to judge the model on its scores
+_MOST_DEFAULT_JOBS = 8
+_WORTH_THREADS = 0.02  # seconds for the baseline, below which threads only get in each other's way
+
+
+def run_audit(model: Any, data: Any, options: Options, progress: Progress) -> Audit:
+    with _without_warnings():
+        loaded = _with_code_loaded(options)
+        corruptions, mechanisms = (
+            choose_corruptions(loaded.corruptions),
+            choose_mechanisms(options.mechanisms),
+        )
+        system, frame = load_model(model), read_frame(data)
+        started = time.perf_counter()
+        baseline = score_baseline(system, frame, loaded)
+        jobs = _jobs(options, baseline, time.perf_counter() - started)
+        bench = Bench(baseline.system, baseline.table, baseline.scorer, options, Mechanisms(baseline.table))
+        examined = _examine(bench, plan(bench, corruptions, mechanisms), jobs, progress)
+    unused = _unused(corruptions, examined)
+    scenarios = [scenario for each in examined for scenario in each.scenarios]
+    decision = decide(scenarios, options.budget, baseline.table.rows)
+    scorer, task = baseline.scorer, baseline.system.task
+    notes = baseline.notes + _advice(baseline, options)
+    if unused and options.corruptions:
+        notes.append(f"No column fits {listing(each.name for each in unused)}.")
+    return Audit(
+        versions={each.__name__: each.__version__ for each in (dqtest, np, pd, sklearn)},
+        **vars(decision),
+        model=_name_of(model),
+        data=_name_of(data),
+        task=task.name,
+        rows=baseline.table.rows,
+        target=baseline.target,
+        positive_label=str(task.classes.labels[task.positive])
+        if task.classes and task.positive is not None
+        else None,
+        metric=scorer.metric.name,
+        metric_title=scorer.metric.title,
+        nr_error=scorer.tally.error_name,
+        baseline=_baseline_scores(baseline),
+        groups=_group_scores(baseline),
+        notes=notes,
+        not_run=_not_run(baseline, options, corruptions, mechanisms),
+        options=_recorded(options),
+        findings=sum_up(examined, scorer.metric.title),
+        scenarios=scenarios,
+    )
+
+
+@contextmanager
+def _without_warnings() -> Iterator[None]:
+    """Corrupted data makes libraries warn thousands of times; a filter set to "error" would fake crashes."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        # Libraries swap the filters as they run, which is not safe across threads.
+        warnings.showwarning = lambda *_, **__: None
+        yield
+
+
+def _with_code_loaded(options: Options) -> Options:
+    def loaded(item: Any) -> Any:
+        return load_object(item) if is_reference(item) else item
+
+    return replace(
+        options, metric=loaded(options.metric), corruptions=tuple(map(loaded, options.corruptions))
+    )
+
+
+def _jobs(options: Options, baseline: Baseline, seconds: float) -> int:
+    if options.jobs is not None:
+        return options.jobs if options.jobs > 0 else int(joblib.cpu_count())
+    pays = baseline.system.stock and seconds > _WORTH_THREADS and not callable(options.metric)
+    return min(int(joblib.cpu_count()), _MOST_DEFAULT_JOBS) if pays else 1
+
+
+def _examine(bench: Bench, tasks: Sequence[Task], jobs: int, progress: Progress) -> list[Examined]:
+    total, done, counting = sum(len(task.faults) for task in tasks), 0, threading.Lock()
+    progress(0, total)
+
+    def work(task: Task) -> list[Examined]:
+        nonlocal done
+        results = []
+        for examined in Examiner(bench, task.faults, task.mechanisms):
+            results.append(examined)
+            with counting:
+                done += 1
+                progress(done, total)
+        return results
+
+    return [each for results in run_tasks(work, tasks, jobs, bench.stop) for each in results]
+
+
+def _unused(corruptions: Sequence[Corruption], examined: Sequence[Examined]) -> list[Corruption]:
+    """The corruptions that fit no column. For a user's own that is a mistake, and no audit."""
+    scenarios = [scenario for each in examined for scenario in each.scenarios]
+    used = {each.corruption for each in scenarios if each.outcome is not Outcome.NOT_APPLICABLE}
+    unused = [each for each in corruptions if each.name not in used]
+    for own in (each for each in unused if each.users_own):
+        reasons = dict.fromkeys(each.reason for each in scenarios if each.corruption == own.name)
+        raise DqtestError(
+            f"The corruption {own.name} fits no column: {listing(reasons)}.",
+            "It must take a pandas Series, and return it with every value corrupted.",
+        )
+    return unused
+
+
+def _name_of(thing: Any) -> str:
+    if isinstance(thing, str | os.PathLike):
+        return Path(thing).name
+    return str(getattr(thing, "__name__", type(thing).__name__) if callable(thing) else type(thing).__name__)
+
+
+def _finite(value: Any) -> float | None:
+    return float(value) if math.isfinite(value) else None
+
+
+def _baseline_scores(baseline: Baseline) -> dict[str, float | None]:
+    scorer = baseline.scorer
+    scores = {name: _finite(scorer.tally.metric(name, scorer.sums)) for name in scorer.tally.names}
+    return scores | {scorer.metric.name: scorer.baseline}
+
+
+def _group_scores(baseline: Baseline) -> dict[str, dict[str, float | None]]:
+    names, codes = baseline.table.group_codes()
+    scores = zip(names, np.bincount(codes), baseline.scorer.group_baselines, strict=False)
+    return {name: {"rows": int(rows), "baseline": _finite(score)} for name, rows, score in scores}
+
+
+def _advice(baseline: Baseline, options: Options) -> list[str]:
+    tally = baseline.scorer.tally
+    if options.metric is not None or not isinstance(tally, ClassificationTally) or tally.positive is None:
+        return []
+    share = float(np.mean(tally.truth[tally.clean.kept] == tally.positive))
+    if share >= RARE:
+        return []
+    return [
+        f"Only {percent(share)} of rows are positive. To judge the ranking, try --metric average_precision."
+    ]
+
+
+def _not_run(
+    baseline: Baseline, options: Options, corruptions: Sequence[Corruption], mechanisms: Sequence[str]
+) -> dict[str, str]:
+    """What the audit left out, each with the flag that brings it in."""
+    sections = [
+        (baseline.target is None, "scores against labels", "--target COL"),
+        (options.group is None, "loss per group", "--group COL"),
+        (options.time is None and "burst" in mechanisms, "bursts in time order", "--time COL"),
+        (WORST_CASE not in mechanisms, "worst-case scenarios", "--mechanisms worst_case"),
+        (bool({*ALL_MECHANISMS} - {WORST_CASE, *mechanisms}), "other mechanisms", "--mechanisms"),
+        (bool({*CATALOGUE} - {each.name for each in corruptions}), "other corruptions", "--corruptions"),
+    ]
+    return {section: flag for left_out, section, flag in sections if left_out}
+
+
+def _recorded(options: Options) -> dict[str, Any]:
+    """The options that can change a number."""
+
+    def recorded(value: Any) -> Any:
+        if isinstance(value, tuple):
+            return [recorded(each) for each in value]
+        if callable(value):
+            return _name_of(value)
+        return value if isinstance(value, str | int | float | None) else str(value)
+
+    names = [each.name for each in fields(options) if each.name not in ("jobs", "out", "mlflow")]
+    return {name: recorded(getattr(options, name)) for name in names}

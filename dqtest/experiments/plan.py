@@ -1,0 +1,82 @@
+"""Lists the faults of an audit, in tasks that can run on their own."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from dqtest.arrays import generator, rows_at
+from dqtest.corruptions.corruption import Corruption, Fault, Scope
+from dqtest.corruptions.mechanisms import WORST_CASE, Mechanisms
+from dqtest.engine.bench import Bench
+from dqtest.errors import unknown
+from dqtest.table.column import Column, Kind
+
+ALL_MECHANISMS = (*Mechanisms.NAMES, WORST_CASE)
+_RANKING_ROWS = 2000
+
+
+@dataclass(frozen=True)
+class Task:
+    faults: list[Fault]
+    mechanisms: Sequence[str]
+
+
+def choose_mechanisms(wanted: Sequence[str]) -> Sequence[str]:
+    for name in wanted:
+        if name not in ALL_MECHANISMS:
+            raise unknown("mechanism", name, ALL_MECHANISMS)
+    # The worst case does not gate by default, so it cannot stand alone.
+    return ("mcar", WORST_CASE) if tuple(wanted) == (WORST_CASE,) else wanted or ALL_MECHANISMS
+
+
+def plan(bench: Bench, corruptions: Sequence[Corruption], mechanisms: Sequence[str]) -> list[Task]:
+    """Scattered gaps come first because they take longest; then one task for each column."""
+    options, table = bench.options, bench.table
+    named = [table.column(name) for name in options.columns]
+    columns = [column for column in table.columns if column in named or not named]
+    # Each draw of scattered gaps is a call to the model, so they keep to one mechanism unless more are named.
+    scattered = mechanisms if options.mechanisms else ["mcar"]
+    tasks = [
+        Task([fault], scattered)
+        for corruption in corruptions
+        if corruption.scope is Scope.SCATTERED
+        for fault in _scattered(bench, corruption, columns)
+    ]
+    by_first_column: dict[Column | None, list[Fault]] = {column: [] for column in [*columns, None]}
+    for corruption in corruptions:
+        for aim in _aims(corruption, columns, named=bool(options.corruptions)):
+            by_first_column[aim[0] if aim else None] += [
+                Fault(corruption, aim, s) for s in corruption.severities
+            ]
+    return tasks + [Task(faults, mechanisms) for faults in by_first_column.values() if faults]
+
+
+def _aims(corruption: Corruption, columns: Sequence[Column], named: bool) -> Sequence[tuple[Column, ...]]:
+    if corruption.scope is Scope.SCATTERED:
+        return []
+    if corruption.scope is Scope.FRAME:
+        return [()]
+    if corruption.scope is Scope.PAIR:
+        kinds = [kind for kind in Kind if kind in corruption.kinds]
+        return [pair for kind in kinds for pair in pairwise(each for each in columns if each.kind is kind)]
+    # A corruption that the user named is tried on every column, so that the report says where it does not fit.
+    return [(column,) for column in columns if named or column.kind in corruption.kinds]
+
+
+def _scattered(bench: Bench, corruption: Corruption, columns: Sequence[Column]) -> Iterator[Fault]:
+    # Of the shares that come to the same columns, keep the largest. One column alone is just `missing`.
+    shares = {
+        rows_at(share, len(columns)): share
+        for share in sorted(map(float, filter(None, corruption.severities)))
+    }
+    shares.pop(1, None)
+    ranked = columns
+    if min(shares, default=len(columns)) < len(columns):
+        rows = np.sort(generator("ranking").permutation(bench.table.rows)[:_RANKING_ROWS])
+        ranked = sorted(columns, key=lambda column: -bench.reliance(column, rows).mean())
+    for size, share in sorted(shares.items(), reverse=True):
+        yield Fault(corruption, tuple(ranked[:size]), share)

@@ -1,0 +1,151 @@
+"""Scores a batch of scenarios from a few vectors of predictions and the rows that each draw strikes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dqtest.arrays import Array, ratio
+from dqtest.metrics.intervals import Uncertainty, block_shares, uncertainties
+from dqtest.metrics.predictions import Predictions
+from dqtest.metrics.scorer import Change, Scorer
+from dqtest.metrics.strikes import Strikes
+from dqtest.metrics.tallies import COVERED, FLIPPED, ClassificationTally
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """One scenario's means over its draws. None stands for a value that is undefined."""
+
+    metrics: dict[str, float | None]
+    loss: float | None
+    uncertainty: Uncertainty | None
+    flip_rate: float | None
+    coverage: float | None
+    flagged_shift: float | None
+    group_losses: list[float | None]
+
+
+class Draws:
+    """Repeat r of each scenario answers as `changes[r % len(changes)]` on struck rows, and cleanly elsewhere."""
+
+    def __init__(self, scorer: Scorer, changes: Sequence[Change], strikes: Strikes) -> None:
+        self.scorer, self.changes, self.strikes = scorer, changes[: strikes.repeats], strikes
+        shape = (strikes.scenarios, strikes.repeats, *scorer.group_sums.shape)
+        self.group_sums = np.broadcast_to(scorer.group_sums, shape).copy()
+        for repeats, change in self._shares():
+            self.group_sums[:, repeats] += strikes.add_up(
+                change.rows, change.terms, repeats, scorer.groups, len(scorer.group_sums), pool=False
+            )
+        self.sums: Array = self.group_sums.sum(axis=2)
+        if scorer.metric.function is None:
+            self.scores = scorer.score_of(self.sums)
+        else:
+            self.scores = np.array([[scorer.score(each) for each in draws] for draws in self._predictions()])
+        self.losses = scorer.loss(self.scores, scorer.baseline)
+        self.coverage: Array = self.sums[..., COVERED].mean(axis=1) / scorer.sums[COVERED]
+
+    def measurements(self, design: Strikes, severity_error: float) -> list[Measurement]:
+        """`design` is how the rows were struck; `severity_error` the relative error of a fitted severity."""
+        scorer, tally = self.scorer, self.scorer.tally
+        metrics = {name: tally.metric(name, self.sums) for name in tally.names}
+        metrics[scorer.metric.name] = self.scores
+        metrics["nr"] = ratio(tally.error(self.sums), tally.error(scorer.sums))
+        loss = self.losses.mean(axis=1)
+        rate, concentration = design.moments
+        explained = np.where(design.clustered.repeat(design.depth), 1 - rate / concentration, np.nan)
+        # Squared error grows with the square of the severity.
+        elasticity = 1 if isinstance(tally, ClassificationTally) else 2
+        spreads = uncertainties(
+            self._block_shares(concentration),
+            unseen_row=scorer.row_loss * concentration,
+            draws=self.losses,
+            explained=explained,
+            extra_variance=(elasticity * severity_error * loss) ** 2,
+        )
+        by_scenario = zip(
+            _plain(np.column_stack([values.mean(axis=1) for values in metrics.values()])),
+            _plain(loss),
+            [each if math.isfinite(each.error + each.lean) else None for each in spreads],
+            _plain(ratio(self.sums[..., FLIPPED], self.sums[..., COVERED]).mean(axis=1)),
+            _plain(self.coverage),
+            _plain(self._flagged_shift()),
+            _plain(self._group_losses()),
+            strict=True,
+        )
+        return [Measurement(dict(zip(metrics, values, strict=True)), *rest) for values, *rest in by_scenario]
+
+    def _shares(self) -> Iterator[tuple[slice, Change]]:
+        for first, change in enumerate(self.changes):
+            yield slice(first, None, len(self.changes)), change
+
+    def _predictions(self) -> Iterator[list[Predictions]]:
+        for scenario in range(self.strikes.scenarios):
+            draws = []
+            for repeat in range(self.strikes.repeats):
+                change = self.changes[repeat % len(self.changes)]
+                struck = np.flatnonzero(self.strikes.mask(scenario, repeat)[change.rows])
+                draws.append(self.scorer.clean.replaced(change.rows[struck], change.answers[struck]))
+            yield draws
+
+    def _block_shares(self, concentration: Array) -> Array:
+        scorer = self.scorer
+        if scorer.metric.function is not None:
+            return self._whole_sample_shares() * np.sqrt(concentration)[:, None]
+        added = np.sum(
+            [
+                self.strikes.add_up(
+                    each.rows, each.terms, repeats, scorer.blocks, len(scorer.block_sums), True
+                )
+                for repeats, each in self._shares()
+            ],
+            axis=0,
+        )
+        in_blocks = scorer.block_sums + added[:, 0] / self.strikes.repeats
+        left_out = in_blocks.sum(axis=1, keepdims=True) - in_blocks
+        return block_shares(scorer.loss(scorer.score_of(left_out), scorer.left_out_baselines))
+
+    def _whole_sample_shares(self) -> Array:
+        """Leaves each block out of one draw only. That is a single draw's variance, which the caller scales."""
+        scorer, subsets = self.scorer, self.scorer.subsets[0]
+        repeats = np.arange(len(subsets)) % self.strikes.repeats
+        scores = [
+            [scorer.score(draws[repeat], rows) for repeat, rows in zip(repeats, subsets, strict=True)]
+            for draws in self._predictions()
+        ]
+        return block_shares(
+            scorer.loss(np.array(scores), scorer.left_out_baselines) - self.losses[:, repeats]
+        )
+
+    def _group_losses(self) -> Array:
+        scorer = self.scorer
+        if len(scorer.group_sums) == 1:
+            scores = self.scores[..., None]
+        elif scorer.metric.function is None:
+            scores = scorer.score_of(self.group_sums)
+        else:
+            scores = np.array(
+                [
+                    [[scorer.score(each, rows) for rows in scorer.subsets[1]] for each in draws]
+                    for draws in self._predictions()
+                ]
+            )
+        return np.asarray(scorer.loss(scores, scorer.group_baselines).mean(axis=1))
+
+    def _flagged_shift(self) -> Array:
+        """The change in the positive class's share; with more classes, the largest change in any share."""
+        tally = self.scorer.tally
+        if not isinstance(tally, ClassificationTally):
+            return np.full(len(self.sums), np.nan)
+        shifts = (tally.called_shares(self.sums) - tally.called_shares(self.scorer.sums)).mean(axis=1)
+        chosen = np.abs(shifts).round(12).argmax(axis=1) if tally.positive is None else tally.positive
+        return np.asarray(shifts[np.arange(len(shifts)), chosen])
+
+
+def _plain(values: Array) -> list[Any]:
+    plain: list[Any] = np.where(np.isfinite(values), values.astype(object), np.array(None)).tolist()
+    return plain

@@ -1,0 +1,37 @@
+"""A system's answers, lined up with the rows that it was given."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dqtest.arrays import Array, Mask
+
+
+@dataclass(frozen=True)
+class Predictions:
+    values: Array  # a class code or a number per row; 0 where the row did not come back
+    kept: Mask
+    scores: Array  # a column per class, or no columns when the metric needs none
+
+    def __getitem__(self, rows: Array | slice) -> Predictions:
+        return Predictions(self.values[rows], self.kept[rows], self.scores[rows])
+
+    def replaced(self, rows: Array, others: Predictions) -> Predictions:
+        """A copy in which `rows` have the answers in `others`."""
+        values, kept, scores = self.values.copy(), self.kept.copy(), self.scores.copy()
+        values[rows], kept[rows], scores[rows] = others.values, others.kept, others.scores
+        return Predictions(values, kept, scores)
+
+    def differ_from(self, others: Predictions) -> Mask:
+        differ: Mask = (self.values != others.values) | (self.kept != others.kept)
+        return differ | (self.scores != others.scores).any(axis=1) if self.scores.size else differ
+
+    def agree_with(self, others: Predictions, scale: float) -> bool:
+        """Equal, but for the rounding that the size of a batch can bring. `scale` is the values' spread."""
+        return (
+            np.array_equal(self.kept, others.kept)
+            and np.allclose(self.values, others.values, rtol=1e-7, atol=1e-6 * scale)
+            and np.allclose(self.scores, others.scores, rtol=1e-6, atol=1e-6)
+        )

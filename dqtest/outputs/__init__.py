@@ -1,0 +1,1 @@
+"""Ways to show and store a result. Each reads the result only."""

@@ -1,0 +1,143 @@
+"""One screen: the verdict, the baseline, the worst findings, and counts of the rest."""
+
+from __future__ import annotations
+
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import TextIO
+
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from dqtest.errors import listing
+from dqtest.metrics.choice import BUILT_IN
+from dqtest.results.records import Audit, Finding, Outcome, Verdict
+from dqtest.results.words import count, percent
+
+WIDTH = 110
+MOST_ENTRIES = 5
+
+_COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red", Verdict.INCONCLUSIVE: "yellow"}
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+def show(audit: Audit, file: TextIO | None = None) -> None:
+    console = Console(file=file)
+    # A pipe or a CI log has no width of its own.
+    console.width = min(console.width, WIDTH) if console.is_terminal else WIDTH
+    with console.capture() as screen:
+        for part in _screen(audit):
+            console.print(part)
+    text = re.sub(r" +\n", "\n", screen.get())
+    console.file.write(text.encode(console.encoding, errors="replace").decode(console.encoding))
+
+
+def as_text(audit: Audit) -> str:
+    file = io.StringIO()
+    show(audit, file)
+    return Text.from_ansi(file.getvalue()).plain.rstrip()
+
+
+def _screen(audit: Audit) -> Iterator[RenderableType]:
+    yield Text.assemble((audit.verdict.upper(), f"bold {_COLOURS[audit.verdict]}"), "  ", _text(audit.reason))
+    yield ""
+    yield _labelled(list(_setting(audit)))
+
+    harmful = [each for each in audit.findings if each.outcome.is_harmful]
+    failing = _folded([each for each in harmful if each.verdict is Verdict.FAIL])
+    others = [each for each in harmful if each.verdict is not Verdict.FAIL]
+    exposure = _folded([each for each in others if each.outcome is not Outcome.CRASH])
+    shown_failing = failing[: MOST_ENTRIES - bool(exposure)]
+    shown_exposure = exposure[: MOST_ENTRIES - len(shown_failing)]
+    yield from _section("Fails the gate", shown_failing, len(failing))
+    yield from _section("Over the budget, without failing the gate", shown_exposure, len(exposure))
+
+    yield ""
+    yield _labelled(list(_rest(audit, [each for each in others if each.outcome is Outcome.CRASH])))
+
+
+def _setting(audit: Audit) -> Iterator[tuple[str, str]]:
+    labels = f"labels in {audit.target}" if audit.target else "no labels, so the clean predictions stand in"
+    if audit.positive_label is not None:
+        labels += f" (positive: {audit.positive_label})"
+    yield "Audited", f"{audit.model} on {audit.data}: {audit.task}, {audit.rows:,} rows, {labels}"
+    scores = [
+        f"{audit.metric_title if name == audit.metric else BUILT_IN[name].title} {_number(name, score)}"
+        for name, score in sorted(audit.baseline.items(), key=lambda item: item[0] != audit.metric)
+        if score is not None
+    ]
+    yield (
+        "Baseline",
+        f"{', '.join(scores)}. The budget is {percent(audit.options['budget'])} of {audit.metric_title}.",
+    )
+    for note in audit.notes:
+        yield "Note", note
+
+
+def _number(name: str, score: float) -> str:
+    if name == "mape":
+        return percent(score)
+    return f"{score:,.0f}" if abs(score) >= 100 else f"{score:#.3g}"
+
+
+def _folded(findings: Sequence[Finding]) -> list[list[Finding]]:
+    """Findings that tell one story: a corruption that crashes everywhere, or a column that everything hurts."""
+    stories: dict[object, list[Finding]] = {}
+    for each in findings:
+        by_corruption = each.outcome is not Outcome.SILENT or each.corruption == "scattered_gaps"
+        key = (each.outcome, each.corruption) if by_corruption else tuple(each.columns)
+        stories.setdefault(key, []).append(each)
+    return list(stories.values())
+
+
+def _section(title: str, stories: Sequence[Sequence[Finding]], total: int) -> Iterator[RenderableType]:
+    if not stories:
+        return
+    yield ""
+    part = f"the first {len(stories)} of {total}, " if total > len(stories) else ""
+    yield Text.assemble((title, "bold"), (f" ({part}by breaking rate)", "dim"))
+    table = Table.grid(padding=(0, 2))
+    table.add_column(justify="right", min_width=8, no_wrap=True, style="bold")
+    table.add_column(overflow="fold")
+    for first, *alike in stories:
+        entry = _text(first.summary)
+        if alike and first.corruption != "scattered_gaps":
+            if alike[0].corruption == first.corruption:
+                entry += _text(f" Likewise in {listing((' and '.join(each.columns) for each in alike), 3)}.")
+            else:
+                entry += _text(f" Also {listing((each.corruption for each in alike), 3)}.")
+        entry += Text("\n") + _text(f"Next: {first.next_step}", "cyan")
+        table.add_row(percent(first.breaking_rate or first.worst_case or 1), entry)
+    yield table
+
+
+def _rest(audit: Audit, crashes: Sequence[Finding]) -> Iterator[tuple[str, str]]:
+    if crashes:
+        columns = Counter(each.corruption for each in crashes)
+        kinds = (name if times == 1 else f"{name} ({times})" for name, times in columns.items())
+        yield "Raises on", f"{listing(kinds, 5)}: loud, so these do not fail the gate"
+    outcomes = Counter(each.outcome for each in audit.findings)
+    tally = ", ".join(f"{outcomes[each]:,} {each.replace('_', ' ')}" for each in Outcome if outcomes[each])
+    yield (
+        "In all",
+        f"{count(len(audit.findings), 'finding')} from {count(len(audit.scenarios), 'scenario')}: {tally}",
+    )
+    if audit.not_run:
+        yield "Not run", ", ".join(f"{section} ({flag})" for section, flag in audit.not_run.items())
+
+
+def _labelled(lines: Sequence[tuple[str, str]]) -> Table:
+    table = Table.grid(padding=(0, 1))
+    table.add_column(style="dim", min_width=9, no_wrap=True)
+    table.add_column(overflow="fold")
+    for label, line in lines:
+        table.add_row(label, _text(line))
+    return table
+
+
+def _text(words: str, style: str = "") -> Text:
+    """Column names are shown as they are, never read as markup or as terminal codes."""
+    return Text(_CONTROL.sub(" ", words), style=style)

@@ -1,0 +1,1 @@
+"""Plain typed results, and the verdict on them."""

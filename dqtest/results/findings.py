@@ -1,0 +1,143 @@
+"""Sums up the scenarios of one column and one corruption for a reader."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from dqtest.corruptions.corruption import Fault
+from dqtest.corruptions.mechanisms import WORST_CASE
+from dqtest.errors import listing
+from dqtest.results.records import Finding, Gate, Outcome, Scenario, Verdict
+from dqtest.results.words import percent, share_of_rows
+
+_GRAVEST_FIRST = [Verdict.FAIL, Verdict.INCONCLUSIVE, Verdict.PASS, None]
+
+
+@dataclass(frozen=True)
+class Break:
+    """The rate at which a fault becomes harmful, and the first scored scenario past it."""
+
+    rate: float
+    scenario: Scenario
+
+
+@dataclass
+class Examined:
+    """All that the engine learned about one fault."""
+
+    fault: Fault
+    scenarios: list[Scenario] = field(default_factory=list)
+    breaks: Break | None = None
+    worst_case: float | None = None
+    cast_loss: float | None = None
+
+
+def sum_up(examined: Iterable[Examined], metric: str) -> list[Finding]:
+    """One finding per columns and corruption, by rising breaking rate. `metric` is the main metric's title."""
+    families: dict[tuple[str, ...], list[Examined]] = {}
+    for each in examined:
+        key = (each.fault.corruption.name, *(column.label for column in each.fault.columns))
+        families.setdefault(key, []).append(each)
+    ranked = sorted(
+        (_finding(severities, metric) for severities in families.values()), key=lambda pair: pair[0]
+    )
+    return [finding for _, finding in ranked]
+
+
+def _finding(severities: Sequence[Examined], metric: str) -> tuple[tuple[float, float], Finding]:
+    verdict = min((s.verdict for each in severities for s in each.scenarios), key=_GRAVEST_FIRST.index)
+    first = min(severities, key=lambda each: (each.breaks.rate if each.breaks else math.inf, _mildness(each)))
+    # A failing finding shows a scenario that fails, even if another severity breaks earlier.
+    failing = [
+        each for each in [first, *severities] if any(s.verdict is Verdict.FAIL for s in each.scenarios)
+    ]
+    shown = failing[0] if failing else first
+    scenario, about = _evidence(shown), shown.fault.corruption
+    advice = about.next_step
+    if scenario.cause == "cast":
+        advice = (
+            "Fix the column's dtype inside the system, so that one bad cell cannot change the other rows."
+        )
+    elif scenario.outcome is Outcome.CRASH and about.routine_for:
+        advice = "Give the encoder a rule for unknown levels." if not about.is_gap else "Impute the gaps."
+        advice += " If it refuses on purpose, name the error in --expected-errors."
+    elif scenario.outcome is Outcome.ROWS_LOST:
+        advice = "Repair such rows rather than drop them, or lower --min-coverage if that is intended."
+    finding = Finding(
+        columns=scenario.columns,
+        corruption=about.name,
+        severity=scenario.severity,
+        outcome=scenario.outcome,
+        breaking_rate=first.breaks.rate if first.breaks else None,
+        mechanism=first.breaks.scenario.mechanism if first.breaks else None,
+        worst_case=min((each.worst_case for each in severities if each.worst_case), default=None),
+        verdict=verdict,
+        scenario=scenario.id,
+        reason=scenario.reason,
+        cause=scenario.cause,
+        cast_loss=shown.cast_loss,
+        summary=_summary(shown, scenario, metric),
+        incident=about.incident,
+        next_step=advice if scenario.outcome.is_harmful else None,
+    )
+    return (finding.breaking_rate or math.inf, -(scenario.loss or 0)), finding
+
+
+def _mildness(examined: Examined) -> float:
+    return -max((each.loss for each in examined.scenarios if each.loss is not None), default=-math.inf)
+
+
+def _evidence(examined: Examined) -> Scenario:
+    """The one scenario that says most about a fault."""
+    failing = [each for each in examined.scenarios if each.verdict is Verdict.FAIL]
+    if failing:
+        return min(failing, key=lambda each: (each.gate is Gate.OUTAGE, -round(each.loss or 0, 9), each.rate))
+    if examined.breaks:
+        return examined.breaks.scenario
+    tried = [
+        s for s in examined.scenarios if s.outcome is not Outcome.NOT_APPLICABLE and s.mechanism != WORST_CASE
+    ]
+    return min(
+        tried or examined.scenarios, key=lambda each: (each.outcome is not Outcome.CAUGHT, -(each.loss or 0))
+    )
+
+
+def _summary(examined: Examined, scenario: Scenario, metric: str) -> str:
+    fault = examined.fault
+    what = fault.corruption.what.format(
+        columns=listing(scenario.columns, limit=3), severity=scenario.severity
+    )
+    if scenario.outcome is Outcome.NOT_APPLICABLE:
+        return f"{what} were not injected: {scenario.reason}."
+    if scenario.outcome is Outcome.CAUGHT:
+        return f"{what} are refused ({scenario.reason})."
+    at = "" if fault.reshapes_frame else f" at {share_of_rows(scenario)}"
+    if scenario.outcome is Outcome.CRASH:
+        at = "" if fault.reshapes_frame else f" at {percent(scenario.rate)} of rows"
+        sentence = f"{what} crash the system{at} ({scenario.reason})."
+    elif scenario.outcome is Outcome.ROWS_LOST:
+        sentence = f"{what} lose rows:{at} {percent(scenario.coverage or 0)} come back."
+    elif scenario.loss is None:
+        sentence = f"{what} leave {metric} undefined{at}."
+    else:
+        sentence = _cost(what, scenario, scenario.loss, examined, metric, at)
+    if scenario.cause == "cast":
+        sentence += " The change of dtype does this by itself, to rows that were not struck as well."
+    return sentence
+
+
+def _cost(what: str, scenario: Scenario, loss: float, examined: Examined, metric: str, at: str) -> str:
+    interval = " [{}, {}]".format(*map(percent, scenario.interval)) if scenario.interval else ""
+    cost = f"{percent(loss)}{interval} of {metric}{at}"
+    if scenario.outcome is Outcome.TOLERATED:
+        return f"{what} cost at most {cost}."
+    sentence = f"{what} silently cost {cost}."
+    if examined.breaks and not examined.fault.reshapes_frame:
+        sentence += f" The budget breaks at {percent(examined.breaks.rate)}."
+    group_losses = {name: each for name, each in scenario.groups.items() if each is not None}
+    if len(group_losses) > 1:
+        hardest = max(group_losses, key=group_losses.__getitem__)
+        sentence += f" The group hit hardest is {hardest.strip()}, at {percent(group_losses[hardest])}."
+    return sentence

@@ -1,0 +1,123 @@
+"""What an audit finds. These records are report.json; docs/report.md describes each field."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from dqtest.metrics.intervals import Uncertainty
+
+FORMAT_VERSION = 1
+
+
+class _Word(StrEnum):
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+
+class Outcome(_Word):
+    TOLERATED = "tolerated"
+    SILENT = "silent"
+    CRASH = "crash"
+    ROWS_LOST = "rows_lost"
+    CAUGHT = "caught"
+    NOT_APPLICABLE = "not_applicable"
+
+    @property
+    def is_harmful(self) -> bool:
+        return self in (Outcome.SILENT, Outcome.CRASH, Outcome.ROWS_LOST)
+
+
+class Verdict(_Word):
+    PASS = "pass"
+    FAIL = "fail"
+    INCONCLUSIVE = "inconclusive"
+
+
+class Gate(_Word):
+    ROUTINE = "routine"
+    OUTAGE = "outage"
+
+
+@dataclass(kw_only=True)
+class Scenario:
+    id: str
+    columns: list[str]
+    corruption: str
+    severity: str | None
+    mechanism: str
+    driver: str | None = None
+    rate: float
+    outcome: Outcome
+    gate: Gate | None = None
+    verdict: Verdict | None = None
+    metrics: dict[str, float | None] = field(default_factory=dict)
+    loss: float | None = None
+    interval: list[float] | None = None
+    uncertainty: Uncertainty | None = None
+    flip_rate: float | None = None
+    coverage: float | None = None
+    flagged_shift: float | None = None
+    groups: dict[str, float | None] = field(default_factory=dict)
+    rows_struck: int = 0
+    cells_changed: float = 0
+    refused: float = 0
+    engine: str | None = None
+    reason: str | None = None
+    cause: str | None = None
+
+
+@dataclass(kw_only=True)
+class Finding:
+    columns: list[str]
+    corruption: str
+    severity: str | None
+    outcome: Outcome
+    breaking_rate: float | None
+    mechanism: str | None
+    worst_case: float | None
+    verdict: Verdict | None
+    scenario: str
+    reason: str | None
+    cause: str | None
+    cast_loss: float | None
+    summary: str
+    incident: str
+    next_step: str | None
+
+
+@dataclass(kw_only=True)
+class Audit:
+    format_version: int = FORMAT_VERSION
+    versions: dict[str, str]
+    verdict: Verdict
+    reason: str
+    rows_needed: int | None
+    model: str
+    data: str
+    task: str
+    rows: int
+    target: str | None
+    positive_label: str | None
+    metric: str
+    metric_title: str
+    nr_error: str
+    baseline: dict[str, float | None]
+    groups: dict[str, dict[str, float | None]]
+    notes: list[str]
+    not_run: dict[str, str]
+    options: dict[str, Any]
+    findings: list[Finding]
+    scenarios: list[Scenario]
+
+
+def plain(value: Any) -> Any:
+    """A record as dicts, lists, text and numbers."""
+    if value is None or isinstance(value, int | float):
+        return value
+    if isinstance(value, str):
+        return str(value)
+    if isinstance(value, list | tuple):
+        return [plain(each) for each in value]
+    return {key: plain(each) for key, each in (value if isinstance(value, dict) else vars(value)).items()}

@@ -1,0 +1,81 @@
+"""The system as the engine sees it: a frame goes in, and predictions or a failure come out."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from dqtest.arrays import Array
+from dqtest.metrics.predictions import Predictions
+from dqtest.system.calling import Answer, BadAnswer, Predict, ask, one_per_row
+from dqtest.system.failures import Failure, FailureReader
+from dqtest.system.task import Task
+
+_BATCH_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class System:
+    task: Task
+    answer: Predict
+    # Gives the classes' scores, when the metric needs them; `answer` itself if that returns probabilities.
+    score: Predict | None
+    stock: bool
+    failures: FailureReader
+    _turn: threading.Lock = field(default_factory=threading.Lock)
+
+    def predict(self, frame: pd.DataFrame) -> Predictions | Failure:
+        # Users' code may keep state between calls, so threads take turns at it.
+        with nullcontext() if self.stock else self._turn:
+            try:
+                return self.interpret(ask(self.answer, frame), frame)
+            except MemoryError:
+                raise
+            except (Exception, SystemExit) as error:
+                return self.failures.read(error)
+
+    def predict_each(self, frames: Iterable[pd.DataFrame]) -> Iterator[Predictions | Failure]:
+        """As `predict` on each frame, in fewer calls where joining frames cannot change an answer."""
+        batch: list[pd.DataFrame] = []
+        for frame in frames:
+            if batch and not frame.dtypes.equals(batch[0].dtypes):
+                yield from self._predict_together(batch)
+                batch = []
+            batch.append(frame)
+            if not self.stock or sum(map(len, batch)) >= _BATCH_ROWS:
+                yield from self._predict_together(batch)
+                batch = []
+        yield from self._predict_together(batch)
+
+    def interpret(self, answer: Answer, frame: pd.DataFrame) -> Predictions:
+        decoded = self.task.decode(one_per_row(answer))
+        values, kept = np.zeros(len(frame), dtype=decoded.dtype), np.zeros(len(frame), dtype=bool)
+        values[answer.rows], kept[answer.rows] = decoded, True
+        return Predictions(values, kept, self._scores(answer, frame))
+
+    def _predict_together(self, frames: list[pd.DataFrame]) -> Iterator[Predictions | Failure]:
+        together = self.predict(pd.concat(frames)) if len(frames) > 1 else None
+        if isinstance(together, Predictions):
+            for end, frame in zip(np.cumsum([len(each) for each in frames]), frames, strict=True):
+                yield together[end - len(frame) : end]
+        else:
+            yield from map(self.predict, frames)
+
+    def _scores(self, answer: Answer, frame: pd.DataFrame) -> Array:
+        if self.score is None or self.task.classes is None:
+            return np.zeros((len(frame), 0))
+        if self.score is not self.answer:
+            answer = ask(self.score, frame)
+        given = answer.values.astype(float)
+        if np.isnan(given).any():
+            raise BadAnswer("it returned NaN scores")
+        if given.ndim == 1:  # one class's probability or margin: the other class has the rest
+            given = np.column_stack([1 - given, given])[:, :: -1 if self.task.probability_of == 0 else 1]
+        scores = np.zeros((len(frame), len(self.task.classes)))
+        scores[answer.rows, : given.shape[1]] = given
+        return scores

@@ -1,0 +1,1 @@
+"""Reading files, and what is known about each column."""

@@ -1,0 +1,81 @@
+"""Puts corrupted values into a column, and changes nothing else about it."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_float_dtype, is_integer_dtype, is_numeric_dtype
+
+from dqtest.arrays import Array, Mask
+from dqtest.table.column import Column
+
+
+class Edit:
+    """A column with every row corrupted, from which any mix of clean and struck rows can be cut."""
+
+    def __init__(self, column: Column, values: Array | pd.Series[Any]) -> None:
+        self.column = column
+        self.struck = _fitted(pd.Series(values, dtype=values.dtype).reset_index(drop=True), column.values)
+        self.changed = ~_same(column.values, self.struck)
+        # The clean values in the struck ones' dtype: one NaN turns a whole integer column to float.
+        self.cast = column.values.astype(self.struck.dtype)
+
+    @property
+    def changes_dtype(self) -> bool:
+        return str(self.struck.dtype) != str(self.column.values.dtype)
+
+    def mixed(self, mask: Mask) -> pd.Series[Any]:
+        """The column with the rows in `mask` struck."""
+        mask = mask & self.changed
+        if not mask.any():
+            return self.column.values
+        values = self.cast.array.copy()
+        values[mask] = self.struck.array[mask]
+        return pd.Series(values, dtype=self.struck.dtype, copy=False)
+
+
+def _fitted(values: pd.Series[Any], clean: pd.Series[Any]) -> pd.Series[Any]:
+    """`values` in the clean dtype if that loses nothing, else in the narrowest dtype that holds both."""
+    if isinstance(clean.dtype, pd.CategoricalDtype):
+        known = clean.cat.categories
+        # New levels go last, so that every known level keeps its code.
+        new = [level for level in values.dropna().unique() if level not in known]
+        return values.astype(object).astype(clean.cat.add_categories(new).dtype)
+    if values.dtype == clean.dtype:
+        return values
+    if is_float_dtype(values) and is_float_dtype(clean):
+        return values.astype(clean.dtype)
+    for dtype in [clean.dtype, *([np.dtype("int64")] if is_integer_dtype(clean) else [])]:
+        with (
+            suppress(TypeError, ValueError, OverflowError, NotImplementedError),
+            np.errstate(invalid="ignore"),
+        ):
+            cast = values.astype(dtype)
+            if _same(cast, values).all():
+                return cast.astype(_common_dtype(clean, cast))
+    return values.astype(_common_dtype(clean, values))
+
+
+def _common_dtype(first: pd.Series[Any], second: pd.Series[Any]) -> Any:
+    if first.dtype == second.dtype:
+        return first.dtype
+    if first.dtype.kind in "iuf" and second.dtype.kind in "iuf":
+        return pd.concat([first.dropna()[:1], second.fillna(0)[:1]]).dtype
+    return object
+
+
+def _same(first: pd.Series[Any], second: pd.Series[Any]) -> Mask:
+    """Which cells are equal. A gap equals a gap, except that None is not NaN: imputers tell them apart."""
+    first_gaps, second_gaps = first.isna().to_numpy(), second.isna().to_numpy()
+    present, same = ~(first_gaps | second_gaps), first_gaps & second_gaps
+    alike = first.dtype == second.dtype and first.dtype != object
+    if alike or (is_numeric_dtype(first) and is_numeric_dtype(second)):
+        same[present] = first.array[present] == second.array[present]
+    else:
+        left, right = first.to_numpy(dtype=object), second.to_numpy(dtype=object)
+        same[same] = [(a is None) == (b is None) for a, b in zip(left[same], right[same], strict=True)]
+        same[present] = left[present] == right[present]
+    return same

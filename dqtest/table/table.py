@@ -1,0 +1,65 @@
+"""The rows under test: the system's inputs, and the columns that group and order them."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dqtest.arrays import Array, generator
+from dqtest.errors import DqtestError, unknown
+from dqtest.options import Options
+from dqtest.table.column import Column, Kind
+from dqtest.table.reading import find_column
+
+BLOCKS = 40
+MIN_ROWS = 10
+MAX_GROUPS = 50
+
+
+class Table:
+    def __init__(self, inputs: pd.DataFrame, whole: pd.DataFrame, options: Options) -> None:
+        """`inputs` is what the system is given. `whole` has the same rows, with every column."""
+        self.frame = inputs
+        self.rows = len(inputs)
+        block_count = min(BLOCKS, self.rows // 2)
+        self.blocks = generator(options.seed, "blocks").permutation(self.rows) % block_count
+        self.columns = [Column(name, values, self.blocks) for name, values in inputs.items()]
+        self.group, self.time, self.driver = (
+            None if name is None else Column(name, whole[find_column(whole, name)], self.blocks)
+            for name in (options.group, options.time, options.driver)
+        )
+        if self.group is not None and not 1 <= len(self.group.levels) <= MAX_GROUPS:
+            raise DqtestError(
+                f"--group {self.group.label} has {len(self.group.levels):,} distinct values, "
+                f"and it takes 1 to {MAX_GROUPS}.",
+                "Name a column of categories, or add one that bins this one.",
+            )
+        if self.time is not None and self.time.kind not in (Kind.NUMBER, Kind.DATE):
+            raise DqtestError(
+                f"--time {self.time.label} holds neither numbers nor dates that dqtest can order.",
+                "Write its dates as 2024-03-09 or 2024-03-09 08:15:00.",
+            )
+
+    def column(self, name: Any) -> Column:
+        for column in self.columns:
+            if column.label == str(name):
+                return column
+        raise unknown("input column", name, self.frame.columns)
+
+    def with_values(self, replacements: Mapping[Hashable, pd.Series[Any]]) -> pd.DataFrame:
+        """The inputs with some columns replaced, by position."""
+        frame = self.frame.copy(deep=False)
+        for name, values in replacements.items():
+            frame[name] = values.set_axis(frame.index)
+        return frame
+
+    def group_codes(self) -> tuple[list[str], Array]:
+        """The groups' names, and each row's place among them. Without --group all rows share one."""
+        if self.group is None:
+            return [], np.zeros(self.rows, dtype=np.intp)
+        names = [str(level) for level in self.group.levels]
+        gaps = self.group.codes < 0
+        return names + ["(missing)"] * bool(gaps.any()), np.where(gaps, len(names), self.group.codes)
