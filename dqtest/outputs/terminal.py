@@ -84,12 +84,15 @@ def _number(name: str, score: float) -> str:
 
 
 def _folded(findings: Sequence[Finding]) -> list[list[Finding]]:
-    """Findings that tell one story: a corruption that crashes everywhere, or a column that everything hurts."""
-    stories: dict[object, list[Finding]] = {}
+    """Findings that tell one story: all that hurts one column, and the columns that break in the same loud way."""
+    by_column: dict[object, list[Finding]] = {}
     for each in findings:
-        by_corruption = each.outcome is not Outcome.SILENT or each.corruption == "scattered_gaps"
-        key = (each.outcome, each.corruption) if by_corruption else tuple(each.columns)
-        stories.setdefault(key, []).append(each)
+        where = "scattered" if each.corruption == "scattered_gaps" else tuple(each.columns)
+        by_column.setdefault((each.outcome, where), []).append(each)
+    stories: dict[object, list[Finding]] = {}
+    for key, (first, *rest) in by_column.items():
+        story = key if first.outcome is Outcome.SILENT else (first.outcome, first.corruption)
+        stories.setdefault(story, []).extend([first, *rest])
     return list(stories.values())
 
 
@@ -104,11 +107,12 @@ def _section(title: str, stories: Sequence[Sequence[Finding]], total: int) -> It
     table.add_column(overflow="fold")
     for first, *alike in stories:
         entry = _text(first.summary)
-        if alike and first.corruption != "scattered_gaps":
-            if alike[0].corruption == first.corruption:
-                entry += _text(f" Likewise in {listing((' and '.join(each.columns) for each in alike), 3)}.")
-            else:
-                entry += _text(f" Also {listing((each.corruption for each in alike), 3)}.")
+        corruptions = dict.fromkeys(each.corruption for each in alike if each.corruption != first.corruption)
+        if corruptions:
+            entry += _text(f" Also {listing(corruptions, 3)}.")
+        columns = dict.fromkeys(name for each in alike for name in each.columns if name not in first.columns)
+        if columns and first.corruption != "scattered_gaps":
+            entry += _text(f" Likewise in {listing(columns, 3)}.")
         entry += Text("\n") + _text(f"Next: {first.next_step}", "cyan")
         table.add_row(percent(first.breaking_rate or first.worst_case or 1), entry)
     yield table
