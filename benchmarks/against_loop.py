@@ -39,7 +39,9 @@ def fitted(estimator, train):
     levels = make_pipeline(
         SimpleImputer(strategy="most_frequent"), OneHotEncoder(handle_unknown="ignore", sparse_output=False)
     )
-    prepare = make_column_transformer((numbers, make_column_selector(dtype_include="number")), remainder=levels)
+    prepare = make_column_transformer(
+        (numbers, make_column_selector(dtype_include="number")), remainder=levels
+    )
     return make_pipeline(prepare, estimator).fit(train.drop(columns="Income"), train["Income"])
 
 
@@ -49,7 +51,9 @@ def plain_loop(model, test):
     ranks = inputs.rank(pct=True).fillna(0.5).to_numpy()
     scores = []
     for (place, column), mechanism, rate in product(enumerate(inputs), MECHANISMS, RATES):
-        weights = {"mcar": np.ones(len(inputs)), "mar": ranks[:, place - 1], "mnar": ranks[:, place]}[mechanism]
+        weights = {"mcar": np.ones(len(inputs)), "mar": ranks[:, place - 1], "mnar": ranks[:, place]}[
+            mechanism
+        ]
         for _ in range(REPEATS):
             struck = np.zeros(len(inputs), dtype=bool)
             chosen = rng.choice(len(inputs), math.ceil(rate * len(inputs)), False, weights / weights.sum())
@@ -98,8 +102,8 @@ def compare_with_model(name, model, test):
         audit, report = timed(lambda jobs=jobs: dqtest.audit(model, test, jobs=jobs))
         vectors = vectors_scored(report)
         print(
-            f"{name:9} default audit, jobs={jobs or 'auto'}: {len(report.scenarios):,} scenarios in {audit:.1f} s, "
-            f"{audit / (vectors * one_vector):.2f}x the model's {vectors * one_vector:.1f} s on {vectors:.0f} vectors",
+            f"{name:9} default audit, jobs={jobs or 'auto'}: {audit:.1f} s, "
+            f"{audit / (vectors * one_vector):.2f}x the model's time on {vectors:.0f} vectors",
             flush=True,
         )
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 import difflib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import fields
 from typing import Any, TypeAlias
 
@@ -21,7 +21,7 @@ class Parser(argparse.ArgumentParser):
         # An abbreviation that works today would break when an option is added.
         super().__init__(**settings, allow_abbrev=False)
 
-    def parse_args(self, args: Sequence[str] | None = None, namespace: Any = None) -> Any:
+    def parse_args(self, args: Iterable[str] | None = None, namespace: Any = None) -> Any:
         arguments, unknown = self.parse_known_args(args, namespace)
         if unknown:
             flags = [_flag_of(each.name, each.metadata["reader"]) for each in fields(Options)]

@@ -21,8 +21,8 @@ def add_command(commands: Commands) -> argparse.ArgumentParser:
         "audit",
         help="find the data faults that hurt a model",
         usage="dqtest audit MODEL DATA [options]",
-        description="Inject data faults, and report which ones hurt the model, from what rate on, and whether "
-        "anything would have told you. Lists are comma-separated.",
+        description="Inject data faults, and report which ones hurt the model, from what rate on, and "
+        "whether anything would have told you. Lists are comma-separated.",
         epilog="Exit codes: 0 pass, 1 fail, 2 could not audit, 3 inconclusive.",
     )
     parser.add_argument(

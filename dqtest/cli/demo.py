@@ -14,7 +14,7 @@ def add_command(commands: Commands) -> argparse.ArgumentParser:
     parser = commands.add_parser(
         "demo",
         help="train a pipeline on synthetic data, and audit it",
-        description="Train a pipeline on a synthetic churn table, audit it, and leave both in --out to try again.",
+        description="Train a pipeline on a synthetic churn table, audit it, and leave both in --out.",
     )
     add_options(parser, only=("out", "mlflow"), out="dqtest-demo")
     return parser

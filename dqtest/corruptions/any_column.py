@@ -29,7 +29,7 @@ def missing(column: Column, *_: object) -> pd.Series[Any]:
 
 
 @corruption(
-    what="None in place of values in {columns}",
+    what="Gaps spelled None in {columns}",
     incident="a JSON null or a SQL NULL arrives as None, which an imputer set for NaN skips",
     next_step="Turn None into NaN before the imputer.",
     routine_for={Kind.CATEGORY},

@@ -24,7 +24,7 @@ def from_function(function: Callable[..., Any]) -> Corruption:
 
     def strike(column: Column, _: None, rng: Generator) -> pd.Series[Any]:
         try:
-            values = function(column.values.copy().rename(column.name), **({"rng": rng} if random else {}))
+            values = function(column.values.copy(), **({"rng": rng} if random else {}))
         except NotApplicable:
             raise
         except (TypeError, AttributeError) as error:

@@ -70,7 +70,7 @@ def sign_flip(column: Column, *_: object) -> Array:
 
 
 @of_numbers(
-    what="Noisy values in {columns} ({severity} standard deviations)",
+    what="Noisy values in {columns} ({severity} SD)",
     incident="a measurement gets less precise",
     next_step=WATCH_DRIFT,
     severities=(0.5,),
@@ -83,7 +83,7 @@ def noise(column: Column, deviations: float, rng: Generator) -> Array:
 
 
 @of_numbers(
-    what="Shifted values in {columns} (by {severity} standard deviation)",
+    what="Shifted values in {columns} (by {severity} SD)",
     incident="a sensor is recalibrated, or a definition changes",
     next_step=WATCH_DRIFT,
     severities=(1,),
@@ -95,7 +95,7 @@ def shift(column: Column, deviations: float, *_: object) -> Array:
 
 
 @of_numbers(
-    what="Outliers in {columns} ({severity} standard deviations out)",
+    what="Outliers in {columns} ({severity} SD out)",
     incident="a glitch, or a slip of the finger",
     next_step="Clip the column to its training range, or refuse values outside it.",
     severities=(10,),

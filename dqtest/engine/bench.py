@@ -38,11 +38,22 @@ class Bench:
 
     def frame(self, edits: Sequence[Edit], masks: Sequence[Mask]) -> pd.DataFrame:
         """The inputs with each edit applied to the rows in its mask."""
-        if self.stop.is_set():
-            raise Stopped
+        self._end_if_stopped()
         return self.table.with_values(
             {edit.column.name: edit.mixed(mask) for edit, mask in zip(edits, masks, strict=True)}
         )
+
+    def excerpt(self, edits: Sequence[Edit], struck: Array, spared: Array) -> pd.DataFrame:
+        """The `struck` rows corrupted, then the `spared` rows as they are in a frame that holds both."""
+        self._end_if_stopped()
+        frame = self.table.frame.take(np.concatenate([struck, spared]))
+        for edit in edits:
+            values = pd.concat([edit.struck.take(struck), edit.cast.take(spared)])
+            frame[edit.column.name] = values.set_axis(frame.index)
+        return frame
+
+    def agree(self, first: Predictions, second: Predictions) -> bool:
+        return first.agree_with(second, getattr(self.scorer.tally, "spread", 0.0))
 
     def reliance(self, column: Column, rows: Array) -> Array:
         """How far each of `rows` moves when the column is shuffled among them. It needs no labels."""
@@ -56,7 +67,6 @@ class Bench:
         moved = np.abs(shuffled.values - clean.values) * (shuffled.kept & clean.kept)
         return np.asarray(moved if self.system.task.classes is None else moved > 0, dtype=float)
 
-
-def some_rows(frame: pd.DataFrame, rows: Array) -> pd.DataFrame:
-    """`rows` are rising positions; taking all of them copies nothing."""
-    return frame if len(rows) == len(frame) else frame.take(rows)
+    def _end_if_stopped(self) -> None:
+        if self.stop.is_set():
+            raise Stopped

@@ -33,7 +33,7 @@ def find_break(path: Path, selection: Selection, grid: Sequence[Sequence[Scenari
 
 
 def _bisect(path: Path, selection: Selection, over: dict[int, float], low: int, high: int) -> tuple[int, int]:
-    """The fewest rows found to break the budget, and the series that does. `over` has the losses at `high`."""
+    """The fewest rows found to break the budget, and the series that does. `over` has `high`'s losses."""
     while high - low > max(1, math.floor(PRECISION * high)):
         middle = (low + high) // 2
         losses = dict(zip(over, path.losses(selection, list(over), middle).tolist(), strict=True))

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, tee
+from itertools import chain, cycle, islice, tee
 
 import numpy as np
 import pandas as pd
 
 from dqtest.arrays import Array, Mask
 from dqtest.corruptions.corruption import Fault
-from dqtest.engine.bench import Bench, some_rows
+from dqtest.engine.bench import Bench
 from dqtest.engine.paths import Path, Trial
 from dqtest.engine.selections import Selection
 from dqtest.metrics.measure import Draws
@@ -72,32 +72,41 @@ class Direct(Path):
 
     def _draw(self, selection: Selection, series: int, count: int) -> tuple[Draws | Failure, float, float]:
         """A scenario's draws or its failure, the mean cells changed, and the share of draws refused."""
-        cells: list[int] = []
-
-        def masks(repeat: int) -> list[Mask]:
-            edits = self._edits[repeat % len(self._edits)]
-            chosen = np.broadcast_to(selection.masks(series, count, repeat), (len(edits), rows))
-            changed = [mask & edit.changed for mask, edit in zip(chosen, edits, strict=True)]
-            cells.append(sum(map(np.count_nonzero, changed)))
-            return changed
-
-        rows, vectors = self.bench.table.rows, len(self._edits)
-        if count == rows:
-            answers = (self._all_rows(r % vectors) for r in range(selection.repeats) if masks(r) is not None)
-        else:
-            frames = (self._frame(repeat % vectors, masks(repeat)) for repeat in range(selection.repeats))
-            # The first frame goes alone, because one crash settles the scenario.
-            answers = (each for each in chain(self._predict([next(frames)]), self._predict(frames)))
-        changes, refusals = [], []
-        for answer in answers:
+        cells, changes, refusals = [], [], []
+        for answer, changed_cells in self._answers(selection, series, count):
+            cells.append(changed_cells)
             if isinstance(answer, Change):
                 changes.append(answer)
             elif answer.deliberate:
                 refusals.append(answer)
             else:
-                return answer, float(np.mean(cells)), 0
+                return answer, changed_cells, 0
         result = self._as_draws(changes) if changes else refusals[0]
         return result, float(np.mean(cells)), len(refusals) / selection.repeats
+
+    def _answers(
+        self, selection: Selection, series: int, count: int
+    ) -> Iterator[tuple[Change | Failure, int]]:
+        """Each draw's answer, and how many cells it changed."""
+        rows, vectors = self.bench.table.rows, cycle(enumerate(self._edits))
+        draws = zip(range(selection.repeats), vectors, strict=False)
+        if count == rows:
+            for _, (vector, edits) in draws:
+                yield self._all_rows(vector), _cells(edit.changed for edit in edits)
+            return
+        cells = []
+
+        def frames() -> Iterator[tuple[pd.DataFrame, Array]]:
+            for repeat, (vector, edits) in draws:
+                struck = np.broadcast_to(selection.masks(series, count, repeat), (len(edits), rows))
+                changed = [mask & edit.changed for mask, edit in zip(struck, edits, strict=True)]
+                cells.append(_cells(changed))
+                yield self._frame(vector, changed)
+
+        # The first frame goes alone, because one crash settles the scenario.
+        waiting = frames()
+        for repeat, answer in enumerate(chain(self._predict(islice(waiting, 1)), self._predict(waiting))):
+            yield answer, cells[repeat]
 
     def _as_draws(self, changes: Sequence[Change]) -> Draws:
         # Each draw has its own vector here, and all of that vector counts.
@@ -117,7 +126,8 @@ class Direct(Path):
             return self.fault.reshape(frame), rows
         if self._changed_rows_only and np.any(changed):
             rows = np.flatnonzero(np.any(changed, axis=0))
-        return some_rows(frame, rows), rows
+            frame = frame.take(rows)
+        return frame, rows
 
     def _predict(self, frames: Iterable[tuple[pd.DataFrame, Array]]) -> Iterator[Change | Failure]:
         scorer, (for_system, for_rows) = self.bench.scorer, tee(frames)
@@ -126,3 +136,7 @@ class Direct(Path):
             yield (
                 answer if isinstance(answer, Failure) else scorer.change(scorer.clean.replaced(rows, answer))
             )
+
+
+def _cells(changed: Iterable[Mask]) -> int:
+    return int(sum(map(np.count_nonzero, changed)))

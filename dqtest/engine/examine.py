@@ -71,7 +71,7 @@ class Examiner:
         if fault.corruption.scope is Scope.SCATTERED:
             on_its_own = bench.system.stock and self._prober.others_unmoved(edits[0])
             return Direct(bench, fault, edits, changed_rows_only=on_its_own)
-        struck = predict_struck(bench, edits)
+        struck = predict_struck(bench, edits, self._prober.witnesses)
         # A crash with every row struck says nothing about lower rates.
         if struck is not None and self._prober.masking_holds(edits[0], struck[0]):
             return Masked(bench, fault, edits, struck)

@@ -8,7 +8,7 @@ import numpy as np
 
 from dqtest.arrays import Array
 from dqtest.corruptions.corruption import Fault
-from dqtest.engine.bench import Bench, some_rows
+from dqtest.engine.bench import Bench
 from dqtest.engine.paths import Path, Trial
 from dqtest.engine.selections import Selection
 from dqtest.metrics.measure import Draws
@@ -17,20 +17,26 @@ from dqtest.metrics.scorer import Change
 from dqtest.table.edits import Edit
 
 
-def predict_struck(bench: Bench, vectors: Sequence[Sequence[Edit]]) -> list[Predictions] | None:
-    """Per vector, the predictions with every row struck; None if the system fails."""
+def predict_struck(
+    bench: Bench, vectors: Sequence[Sequence[Edit]], witnesses: Array
+) -> list[Predictions] | None:
+    """Per vector, the predictions with every row struck.
+
+    Clean copies of the `witnesses` rows go along in each frame. The result is None if their
+    predictions move, or if the system fails.
+    """
     changed = [np.flatnonzero(np.any([edit.changed for edit in edits], axis=0)) for edits in vectors]
     answers = bench.system.predict_each(
-        some_rows(bench.frame(edits, [edit.changed for edit in edits]), rows)
+        bench.excerpt(edits, rows, witnesses)
         for edits, rows in zip(vectors, changed, strict=True)
         if len(rows)
     )
     predictions, clean = [], bench.scorer.clean
     for rows in changed:
-        answer = next(answers) if len(rows) else clean[rows]
-        if not isinstance(answer, Predictions):
+        answer = next(answers) if len(rows) else clean[witnesses]
+        if not isinstance(answer, Predictions) or not bench.agree(answer[len(rows) :], clean[witnesses]):
             return None
-        predictions.append(clean.replaced(rows, answer))
+        predictions.append(clean.replaced(rows, answer[: len(rows)]))
     return predictions
 
 

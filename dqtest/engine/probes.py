@@ -18,7 +18,10 @@ from dqtest.table.column import Column
 from dqtest.table.edits import Edit
 
 MOST_ROWS = 500
-_STOCK_ROWS = 150
+_WITNESSES = 200
+# Rows in the frame are struck at these shares, and lean to the column's high end, low end or neither.
+# Rules such as "refuse over 20% gaps" or "fill below 5%" need both a dense and a sparse frame.
+_SHAPES = [(0.4, 1), (0.15, -1), (0.005, 0)]
 _REPEATED_ROWS = 6
 
 
@@ -26,36 +29,36 @@ class Prober:
     def __init__(self, bench: Bench, column: Column) -> None:
         self._bench, self._column = bench, column
         self._shuffled = generator(bench.options.seed, "probe", column.label).permutation(len(column))
+        # A stock model can mix rows up only through their dtype, and a few clean rows in the frame show that.
+        self.witnesses = self._shuffled[: _WITNESSES if bench.system.stock else 0]
 
     def masking_holds(self, edits: Sequence[Edit], struck: Predictions) -> bool:
         """Whether mixed frames get `struck` on their struck rows and the baseline on the others."""
+        if self._bench.system.stock:
+            return True
         changed = np.any([edit.changed for edit in edits], axis=0)
         moved = struck.differ_from(self._bench.scorer.clean)
-        if self._bench.system.stock:
-            shapes = [(_STOCK_ROWS, 0.3, 1)]
-        else:
-            # Rules such as "refuse over 20% gaps" or "fill below 5%" need both a dense and a sparse frame.
-            shapes = [(MOST_ROWS, 0.4, 1), (MOST_ROWS, 0.15, -1), (MOST_ROWS, 0.005, 0)]
-        return all(self._agrees(edits, struck, *self._rows(changed, moved, *shape)) for shape in shapes)
+        return all(self._agrees(edits, struck, *self._rows(changed, moved, *shape)) for shape in _SHAPES)
 
     def others_unmoved(self, edits: Sequence[Edit]) -> bool:
         """Whether striking a few rows leaves the predictions of the rest alone."""
-        size = min(len(self._shuffled), _STOCK_ROWS)
-        hit, spared = np.split(self._shuffled[:size], [size // 5])
-        answer = self._predict(edits, hit, self._shuffled[:size])
-        return answer is not None and self._same(answer[len(hit) :], self._bench.scorer.clean[spared])
+        bench, hit = self._bench, self.witnesses[:_REPEATED_ROWS]
+        answer = bench.system.predict(bench.excerpt(edits, hit, self.witnesses))
+        return isinstance(answer, Predictions) and bench.agree(
+            answer[len(hit) :], bench.scorer.clean[self.witnesses]
+        )
 
     @cached_property
     def _sensitive(self) -> Array:
         """The rows that lean on this column. Only they can show a label changing."""
-        if self._bench.system.stock or self._bench.system.task.classes is None:
+        if self._bench.system.task.classes is None:
             return np.zeros(len(self._column), dtype=bool)
         return self._bench.reliance(self._column, np.arange(len(self._column))) > 0
 
-    def _rows(self, changed: Array, moved: Array, size: int, share: float, skew: int) -> tuple[Array, Array]:
+    def _rows(self, changed: Array, moved: Array, share: float, skew: int) -> tuple[Array, Array]:
         """The rows to strike, and all the rows of the frame."""
         order = self._shuffled
-        size = min(size - _REPEATED_ROWS, max(len(order) * 2 // 3, 4))
+        size = min(MOST_ROWS - _REPEATED_ROWS, max(len(order) * 2 // 3, 4))
         wanted = max(1, round(share * size))
         hit = _mix(
             [order[each[order] & changed[order]] for each in (moved, self._sensitive, changed)], wanted
@@ -71,19 +74,11 @@ class Prober:
         return hit, generator("probe order").permutation(rows)
 
     def _agrees(self, edits: Sequence[Edit], struck: Predictions, hit: Array, rows: Array) -> bool:
-        answer = self._predict(edits, hit, rows)
-        return answer is not None and self._same(
-            answer, self._bench.scorer.clean.replaced(hit, struck[hit])[rows]
-        )
-
-    def _predict(self, edits: Sequence[Edit], hit: Array, rows: Array) -> Predictions | None:
-        mask = np.zeros(len(self._column), dtype=bool)
+        bench, mask = self._bench, np.zeros(len(self._column), dtype=bool)
         mask[hit] = True
-        answer = self._bench.system.predict(self._bench.frame(edits, [mask] * len(edits)).take(rows))
-        return answer if isinstance(answer, Predictions) else None
-
-    def _same(self, answer: Predictions, expected: Predictions) -> bool:
-        return answer.agree_with(expected, getattr(self._bench.scorer.tally, "spread", 0.0))
+        answer = bench.system.predict(bench.frame(edits, [mask] * len(edits)).take(rows))
+        expected = bench.scorer.clean.replaced(hit, struck[hit])[rows]
+        return isinstance(answer, Predictions) and bench.agree(answer, expected)
 
 
 def _mix(pools: Sequence[Array], wanted: int) -> Array:

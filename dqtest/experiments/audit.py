@@ -83,7 +83,7 @@ def run_audit(model: Any, data: Any, options: Options, progress: Progress) -> Au
         notes=notes,
         not_run=_not_run(baseline, options, corruptions, mechanisms),
         options=_recorded(options),
-        findings=sum_up(examined, scorer.metric.title),
+        findings=sum_up(examined, scorer.metric),
         scenarios=scenarios,
     )
 

@@ -42,7 +42,7 @@ def synthetic_churn(rows: int, seed: int = 0) -> pd.DataFrame:
 
 
 def churn_pipeline() -> Pipeline:
-    """An ordinary first pipeline, with an ordinary slip: its encoder refuses any value that it has not seen."""
+    """An ordinary first pipeline, with an ordinary slip: one encoder refuses values that it has not seen."""
     numbers = ["tenure_months", "monthly_charge", "support_calls", "age", "autopay"]
     prepare = make_column_transformer(
         (make_pipeline(SimpleImputer(strategy="median"), StandardScaler()), numbers),

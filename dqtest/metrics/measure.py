@@ -31,7 +31,7 @@ class Measurement:
 
 
 class Draws:
-    """Repeat r of each scenario answers as `changes[r % len(changes)]` on struck rows, and cleanly elsewhere."""
+    """Repeat r answers as `changes[r % len(changes)]` on its struck rows, and cleanly elsewhere."""
 
     def __init__(self, scorer: Scorer, changes: Sequence[Change], strikes: Strikes) -> None:
         self.scorer, self.changes, self.strikes = scorer, changes[: strikes.repeats], strikes
@@ -110,7 +110,7 @@ class Draws:
         return block_shares(scorer.loss(scorer.score_of(left_out), scorer.left_out_baselines))
 
     def _whole_sample_shares(self) -> Array:
-        """Leaves each block out of one draw only. That is a single draw's variance, which the caller scales."""
+        """Leaves each block out of one draw only. The caller scales that single draw's variance."""
         scorer, subsets = self.scorer, self.scorer.subsets[0]
         repeats = np.arange(len(subsets)) % self.strikes.repeats
         scores = [

@@ -64,7 +64,7 @@ class Scorer:
     def loss(self, scores: Array | float, baseline: Array | float) -> Array:
         """The share of the score that is lost; for an error metric, its relative rise."""
         # Adding 0.0 turns -0.0 into 0.0.
-        return self.direction * ratio(baseline - scores, np.abs(baseline)) + 0.0
+        return np.asarray(self.direction * ratio(baseline - scores, np.abs(baseline)) + 0.0)
 
     @cached_property
     def row_loss(self) -> float:

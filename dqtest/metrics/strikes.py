@@ -55,7 +55,7 @@ class Strikes:
     def add_up(self, rows: Array, terms: Terms, repeats: slice, parts: Array, size: int, pool: bool) -> Array:
         """Sums of `terms` over the struck ones of `rows`, as [scenario, repeat, part, sum].
 
-        `parts` puts each row of the table in one of `size` parts. With `pool`, repeats are added together.
+        `parts` puts each row of the table in one of `size` parts. `pool` adds the repeats together.
         """
         steps = self.steps[:, repeats]
         series, draws = steps.shape[:2]
@@ -66,8 +66,8 @@ class Strikes:
         stride = max(_CELLS_PER_PASS // starts.size, 256)
         for first in range(0, len(rows), stride):
             some = rows[first : first + stride]
-            cells = np.add(steps.take(some, axis=2).reshape(starts.size, -1).T, starts.ravel().astype(np.int32),
-                           order="C")  # fmt: skip
+            by_row = steps.take(some, axis=2).reshape(starts.size, -1).T
+            cells = np.add(by_row, starts.ravel().astype(np.int32), order="C")
             if size > 1:
                 cells += (parts[some, None] * (self.depth + 1)).astype(np.int32)
             # Column j of this matrix has a 1 for every cell that row j falls in.

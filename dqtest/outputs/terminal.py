@@ -15,7 +15,7 @@ from rich.text import Text
 from dqtest.errors import listing
 from dqtest.metrics.choice import BUILT_IN
 from dqtest.results.records import Audit, Finding, Outcome, Verdict
-from dqtest.results.words import count, percent
+from dqtest.results.words import count, percent, score
 
 WIDTH = 110
 MOST_ENTRIES = 5
@@ -65,9 +65,9 @@ def _setting(audit: Audit) -> Iterator[tuple[str, str]]:
         labels += f" (positive: {audit.positive_label})"
     yield "Audited", f"{audit.model} on {audit.data}: {audit.task}, {audit.rows:,} rows, {labels}"
     scores = [
-        f"{audit.metric_title if name == audit.metric else BUILT_IN[name].title} {_number(name, score)}"
-        for name, score in sorted(audit.baseline.items(), key=lambda item: item[0] != audit.metric)
-        if score is not None
+        f"{audit.metric_title if name == audit.metric else BUILT_IN[name].title} {score(name, value)}"
+        for name, value in sorted(audit.baseline.items(), key=lambda item: item[0] != audit.metric)
+        if value is not None
     ]
     yield (
         "Baseline",
@@ -77,14 +77,8 @@ def _setting(audit: Audit) -> Iterator[tuple[str, str]]:
         yield "Note", note
 
 
-def _number(name: str, score: float) -> str:
-    if name == "mape":
-        return percent(score)
-    return f"{score:,.0f}" if abs(score) >= 100 else f"{score:#.3g}"
-
-
 def _folded(findings: Sequence[Finding]) -> list[list[Finding]]:
-    """Findings that tell one story: all that hurts one column, and the columns that break in the same loud way."""
+    """Findings that tell one story: all that hurts one column, or columns that break in one loud way."""
     by_column: dict[object, list[Finding]] = {}
     for each in findings:
         where = "scattered" if each.corruption == "scattered_gaps" else tuple(each.columns)
@@ -101,9 +95,9 @@ def _section(title: str, stories: Sequence[Sequence[Finding]], total: int) -> It
         return
     yield ""
     part = f"the first {len(stories)} of {total}, " if total > len(stories) else ""
-    yield Text.assemble((title, "bold"), (f" ({part}by breaking rate)", "dim"))
+    yield Text.assemble((title, "bold"), (f" ({part}by the share of rows from which it hurts)", "dim"))
     table = Table.grid(padding=(0, 2))
-    table.add_column(justify="right", min_width=8, no_wrap=True, style="bold")
+    table.add_column(justify="right", min_width=7, no_wrap=True, style="bold")
     table.add_column(overflow="fold")
     for first, *alike in stories:
         entry = _text(first.summary)
@@ -120,9 +114,7 @@ def _section(title: str, stories: Sequence[Sequence[Finding]], total: int) -> It
 
 def _rest(audit: Audit, crashes: Sequence[Finding]) -> Iterator[tuple[str, str]]:
     if crashes:
-        columns = Counter(each.corruption for each in crashes)
-        kinds = (name if times == 1 else f"{name} ({times})" for name, times in columns.items())
-        yield "Raises on", f"{listing(kinds, 5)}: loud, so these do not fail the gate"
+        yield "Raises on", listing(dict.fromkeys(each.corruption for each in crashes), 6) + " (not gated)"
     outcomes = Counter(each.outcome for each in audit.findings)
     tally = ", ".join(f"{outcomes[each]:,} {each.replace('_', ' ')}" for each in Outcome if outcomes[each])
     yield (

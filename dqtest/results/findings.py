@@ -9,10 +9,12 @@ from dataclasses import dataclass, field
 from dqtest.corruptions.corruption import Fault
 from dqtest.corruptions.mechanisms import WORST_CASE
 from dqtest.errors import listing
+from dqtest.metrics.choice import Metric
 from dqtest.results.records import Finding, Gate, Outcome, Scenario, Verdict
-from dqtest.results.words import percent, share_of_rows
+from dqtest.results.words import percent, score, share_of_rows
 
 _GRAVEST_FIRST = [Verdict.FAIL, Verdict.INCONCLUSIVE, Verdict.PASS, None]
+_WRECKED = 2  # past this loss, the score itself says more than a percentage
 
 
 @dataclass(frozen=True)
@@ -34,8 +36,8 @@ class Examined:
     cast_loss: float | None = None
 
 
-def sum_up(examined: Iterable[Examined], metric: str) -> list[Finding]:
-    """One finding per columns and corruption, by rising breaking rate. `metric` is the main metric's title."""
+def sum_up(examined: Iterable[Examined], metric: Metric) -> list[Finding]:
+    """One finding per columns and corruption, by rising breaking rate."""
     families: dict[tuple[str, ...], list[Examined]] = {}
     for each in examined:
         key = (each.fault.corruption.name, *(column.label for column in each.fault.columns))
@@ -46,7 +48,7 @@ def sum_up(examined: Iterable[Examined], metric: str) -> list[Finding]:
     return [finding for _, finding in ranked]
 
 
-def _finding(severities: Sequence[Examined], metric: str) -> tuple[tuple[float, float], Finding]:
+def _finding(severities: Sequence[Examined], metric: Metric) -> tuple[tuple[float, float], Finding]:
     verdict = min((s.verdict for each in severities for s in each.scenarios), key=_GRAVEST_FIRST.index)
     first = min(severities, key=lambda each: (each.breaks.rate if each.breaks else math.inf, _mildness(each)))
     # A failing finding shows a scenario that fails, even if another severity breaks earlier.
@@ -104,7 +106,7 @@ def _evidence(examined: Examined) -> Scenario:
     )
 
 
-def _summary(examined: Examined, scenario: Scenario, metric: str) -> str:
+def _summary(examined: Examined, scenario: Scenario, metric: Metric) -> str:
     fault = examined.fault
     what = fault.corruption.what.format(
         columns=listing(scenario.columns, limit=3), severity=scenario.severity
@@ -113,29 +115,34 @@ def _summary(examined: Examined, scenario: Scenario, metric: str) -> str:
         return f"{what} were not injected: {scenario.reason}."
     if scenario.outcome is Outcome.CAUGHT:
         return f"{what} are refused ({scenario.reason})."
-    at = "" if fault.reshapes_frame else f" at {share_of_rows(scenario)}"
+    at = "" if fault.reshapes_frame else f" at {share_of_rows(scenario, fault.columns[0].is_ordered)}"
     if scenario.outcome is Outcome.CRASH:
         at = "" if fault.reshapes_frame else f" at {percent(scenario.rate)} of rows"
         sentence = f"{what} crash the system{at} ({scenario.reason})."
     elif scenario.outcome is Outcome.ROWS_LOST:
-        sentence = f"{what} lose rows:{at} {percent(scenario.coverage or 0)} come back."
+        sentence = f"{what} lose rows{at}: {percent(scenario.coverage or 0)} come back."
     elif scenario.loss is None:
-        sentence = f"{what} leave {metric} undefined{at}."
+        sentence = f"{what} leave {metric.title} undefined{at}."
     else:
-        sentence = _cost(what, scenario, scenario.loss, examined, metric, at)
+        sentence = _cost(what, scenario, scenario.loss, metric, at)
     if scenario.cause == "cast":
         sentence += " The change of dtype does this by itself, to rows that were not struck as well."
     return sentence
 
 
-def _cost(what: str, scenario: Scenario, loss: float, examined: Examined, metric: str, at: str) -> str:
-    interval = " [{}, {}]".format(*map(percent, scenario.interval)) if scenario.interval else ""
-    cost = f"{percent(loss)}{interval} of {metric}{at}"
+def _cost(what: str, scenario: Scenario, loss: float, metric: Metric, at: str) -> str:
+    amount = percent(loss) + (
+        " [{}, {}]".format(*map(percent, scenario.interval)) if scenario.interval else ""
+    )
+    if loss > _WRECKED:
+        effect = f"take {metric.title} to {score(metric.name, scenario.metrics[metric.name] or 0)}"
+    elif metric.higher_is_better is False:
+        effect = f"raise {metric.title} by {amount}"
+    else:
+        effect = f"cost {amount} of {metric.title}"
     if scenario.outcome is Outcome.TOLERATED:
-        return f"{what} cost at most {cost}."
-    sentence = f"{what} silently cost {cost}."
-    if examined.breaks and not examined.fault.reshapes_frame:
-        sentence += f" The budget breaks at {percent(examined.breaks.rate)}."
+        return f"{what} stay within the budget: at most they {effect}{at}."
+    sentence = f"{what} silently {effect}{at}."
     group_losses = {name: each for name, each in scenario.groups.items() if each is not None}
     if len(group_losses) > 1:
         hardest = max(group_losses, key=group_losses.__getitem__)

@@ -85,7 +85,7 @@ def _verdict(scenario: Scenario, allowed: float, tail: float) -> Verdict:
 
 
 def _rows_needed(undecided: Sequence[Scenario], budget: float, tail: float, rows: int) -> int | None:
-    """The size at which all of them pass or one fails, if the losses hold and the intervals shrink as usual."""
+    """The size at which all of them pass or one fails, if losses hold and intervals shrink as usual."""
     to_pass, to_fail = [], [math.inf]
     for each in undecided:
         if each.loss is None or each.uncertainty is None or each.interval is None:

@@ -7,10 +7,10 @@ from dqtest.results.records import Scenario
 _WHICH_ROWS = {
     "mcar": "at random",
     "mar": "depending on {driver}",
-    "mnar": "depending on the value",
-    "mnar_low": "low values first",
-    "mnar_tails": "extreme values first",
-    "mnar_centre": "middle values first",
+    "mnar": "mostly high values",
+    "mnar_low": "mostly low values",
+    "mnar_tails": "mostly extreme values",
+    "mnar_centre": "mostly middle values",
     "segment": "within a group of {driver}",
     "burst": "in one stretch",
     "worst_case": "the worst case",
@@ -33,9 +33,22 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def share_of_rows(scenario: Scenario, rate: float | None = None) -> str:
-    """Such as "10% of rows (at random)"."""
-    rate = scenario.rate if rate is None else rate
-    if rate == 1:
+def score(metric: str, value: float) -> str:
+    """A metric's value, to about three digits.
+
+    >>> score("r2", 0.8), score("mae", 32556.2), score("mape", 0.184), score("r2", -3.2e12)
+    ('0.800', '32,556', '18%', '-3.20e+12')
+    """
+    if metric == "mape":
+        return percent(value)
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value:#.3g}"
+
+
+def share_of_rows(scenario: Scenario, ordered: bool) -> str:
+    """Such as "10% of rows (at random)". `ordered` is whether the column has high and low values."""
+    if scenario.rate == 1:
         return "every row"
-    return f"{percent(rate)} of rows ({_WHICH_ROWS[scenario.mechanism].format(driver=scenario.driver)})"
+    which = _WHICH_ROWS[scenario.mechanism].format(driver=scenario.driver)
+    if scenario.mechanism.startswith("mnar") and not ordered:
+        which = "mostly some levels"
+    return f"{percent(scenario.rate)} of rows ({which})"

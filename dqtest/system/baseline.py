@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,7 +43,7 @@ class _Feed:
     as_array: bool = False
     note: str | None = None
 
-    def through(self, method: Predict) -> Predict:
+    def through(self, method: Callable[[Any], Any]) -> Predict:
         return (lambda frame: method(frame.to_numpy())) if self.as_array else method
 
 
@@ -150,7 +150,7 @@ def _scoring_method(
             return feed.through(getattr(model, name))
     raise DqtestError(
         f"{metric.name} needs {metric.needs}, and the model gives only labels.",
-        "Give a model with predict_proba or a function that returns probabilities, or choose another --metric.",
+        "Give a model with predict_proba or a function that returns probabilities, or another --metric.",
     )
 
 
@@ -184,6 +184,8 @@ def _require_skill(scorer: Scorer, target: str | None) -> None:
         raise DqtestError(
             f"On the clean data the model is no better than a constant: {metric.title} is "
             f"{scorer.baseline:.3g} against {round(scorer.constant, 12) + 0.0:.3g}.",
-            f"Check that {target or 'the data'} is what the model was trained for, and that the columns are in "
-            "the form and units that it saw. If it is judged on its scores, pass --metric average_precision.",
+            f"Check that {target or 'the data'} is what the model was trained for, and that the columns "
+            "are in the form and units that it saw."
+            + " If it is judged on its scores, pass --metric average_precision."
+            * (metric.name == "mcc"),
         )

@@ -24,9 +24,10 @@ _SIGNATURE_REFUSAL = "Failed to enforce schema"
 
 # A quotation or a list, even if cut short; or else a word.
 _PIECE = re.compile(r"""(?<!\w)(['"`]).*?(?:\1(?!\w)|$)|[\[{].*(?:[\]}]|$)|\w+(?:[-.:/@+]\w+)*""")
-_PLAIN_WORDS = frozenset(
-    "a an and are as be by for found from in input is missing nan no none not null of on or other the to "
-    "unknown value values with float32 float64 int32 int64".split()
+_PLAIN_WORD = re.compile(
+    r"an?|and|are|as|be|by|for|found|from|in|input|is|missing|nan|no|none|not|null|of|on|or|other|the|to"
+    r"|unknown|values?|with|(float|int)(32|64)",
+    re.IGNORECASE,
 )
 
 
@@ -61,7 +62,7 @@ class FailureReader:
 
     def _without_data(self, match: re.Match[str]) -> str:
         piece = match[0]
-        if piece.strip("[]{}'\"`") in self._names or piece.lower() in _PLAIN_WORDS:
+        if piece.strip("[]{}'\"`") in self._names or _PLAIN_WORD.fullmatch(piece):
             return piece
         is_word = piece[0] not in "[{'\"`" and not re.search(r"\d", piece)
         return piece if is_word and self._words_in_data.isdisjoint(_stems(piece)) else "…"

@@ -27,8 +27,10 @@ class Roles:
 def find_roles(model: Any, predict: Predict, frame: pd.DataFrame, options: Options) -> Roles:
     target = None if options.target is None else find_column(frame, options.target)
     dropped = [find_column(frame, name) for name in options.drop]
-    context = [find_column(frame, name) for name in (options.group, options.time, options.driver) if name]
-    offered = [name for name in frame.columns if name != target and name not in dropped]
+    context = [
+        find_column(frame, name) for name in (options.group, options.time, options.driver) if name is not None
+    ]
+    offered: list[Hashable] = [name for name in frame.columns if name != target and name not in dropped]
     undecided = target is None and options.labels
 
     known = getattr(model, "feature_names_in_", None)

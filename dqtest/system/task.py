@@ -107,7 +107,7 @@ def _amounts(labels: Array, answers: Array, target: Hashable) -> Array:
         raise DqtestError("The model's answers are not numbers.", "Pass --task classification.")
     if not np.isfinite(truth).all():
         raise DqtestError(
-            f"This is regression, but {np.sum(~np.isfinite(truth)):,} values of {target} are not finite numbers.",
+            f"This is regression, but {np.sum(~np.isfinite(truth)):,} values of {target} are not numbers.",
             "Correct them, name another column with --target, or pass --no-labels.",
         )
     return truth
