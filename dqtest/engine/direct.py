@@ -27,8 +27,7 @@ class Direct(Path):
         self, bench: Bench, fault: Fault, edits: Sequence[Sequence[Edit]], *, changed_rows_only: bool = False
     ) -> None:
         """`changed_rows_only` is for a system that is known to score each row on its own."""
-        super().__init__(bench, fault)
-        self._edits = edits
+        super().__init__(bench, fault, edits)
         self._changed_rows_only = changed_rows_only
         self._wholly_struck: dict[int, Change | Failure] = {}
 
@@ -54,16 +53,13 @@ class Direct(Path):
         )
 
     def vectors(self) -> list[Change] | None:
-        answers = [self._all_rows(vector) for vector in range(len(self._edits))]
+        answers = [self._all_rows(vector) for vector in range(len(self.edits))]
         changes = [each for each in answers if isinstance(each, Change)]
         return changes if len(changes) == len(answers) else None
 
-    def cast_alone(self) -> Trial | None:
-        """What the change of dtype does with no value changed; None if the fault keeps the dtypes."""
-        edits = [edit for edit in self._edits[0] if edit.changes_dtype]
-        if not edits:
-            return None
-        frame = self.bench.table.with_values({edit.column.name: edit.cast for edit in edits})
+    def cast_alone(self) -> Trial:
+        """What the change of dtype does with no value changed."""
+        frame = self.bench.table.with_values({edit.column.name: edit.cast for edit in self.edits[0]})
         (answer,) = self._predict([(frame, np.arange(len(frame)))])
         if isinstance(answer, Failure):
             return Trial(answer, 0)
@@ -88,7 +84,7 @@ class Direct(Path):
         self, selection: Selection, series: int, count: int
     ) -> Iterator[tuple[Change | Failure, int]]:
         """Each draw's answer, and how many cells it changed."""
-        rows, vectors = self.bench.table.rows, cycle(enumerate(self._edits))
+        rows, vectors = self.bench.table.rows, cycle(enumerate(self.edits))
         draws = zip(range(selection.repeats), vectors, strict=False)
         if count == rows:
             for _, (vector, edits) in draws:
@@ -115,13 +111,13 @@ class Direct(Path):
 
     def _all_rows(self, vector: int) -> Change | Failure:
         if vector not in self._wholly_struck:
-            frame = self._frame(vector, [edit.changed for edit in self._edits[vector]])
+            frame = self._frame(vector, [edit.changed for edit in self.edits[vector]])
             (self._wholly_struck[vector],) = self._predict([frame])
         return self._wholly_struck[vector]
 
     def _frame(self, vector: int, changed: Sequence[Mask]) -> tuple[pd.DataFrame, Array]:
         """A frame to predict, and the table's rows that it stands for."""
-        frame, rows = self.bench.frame(self._edits[vector], changed), np.arange(self.bench.table.rows)
+        frame, rows = self.bench.frame(self.edits[vector], changed), np.arange(self.bench.table.rows)
         if self.fault.reshapes_frame:
             return self.fault.reshape(frame), rows
         if self._changed_rows_only and np.any(changed):

@@ -60,8 +60,7 @@ class Examiner:
         selection = Scattered(bench, fault.columns, self._drawn) if scattered else self._orderings
         examined.breaks = self._score(examined, path, selection)
         self._add_worst_case(examined, path)
-        if isinstance(path, Direct):
-            self._blame_cast(examined, path)
+        self._blame_cast(examined, path)
 
     def _choose_path(self, fault: Fault) -> Path:
         bench = self._bench
@@ -94,30 +93,28 @@ class Examiner:
         return find_break(path, selection, grid)
 
     def _add_worst_case(self, examined: Examined, path: Path) -> None:
-        fault, listed = examined.fault, WORST_CASE in self._mechanisms
-        if not listed and not isinstance(path, Masked):
-            return
-        if fault.corruption.scope is Scope.SCATTERED:
-            examined.scenarios += self._declined(
-                fault, WORST_CASE, "each column is struck in rows of its own"
-            )
-        elif (vectors := path.vectors()) is None:
-            examined.scenarios += self._declined(
-                fault, WORST_CASE, "the system fails when every row is struck"
-            )
-        else:
+        """The finding gets its worst case even when that mechanism's scenarios are not asked for."""
+        listed = WORST_CASE in self._mechanisms
+        scattered = examined.fault.corruption.scope is Scope.SCATTERED
+        if not scattered and (vectors := path.vectors()):
             worst = self._score(examined, path, Worst(self._bench, vectors), listed)
             # Where the search is not exact, a mechanism can be the worst found.
             examined.worst_case = min((each.rate for each in (worst, examined.breaks) if each), default=None)
+        elif listed:
+            why = "each column has rows of its own" if scattered else "the system fails with every row struck"
+            examined.scenarios += self._declined(examined.fault, WORST_CASE, why)
 
-    def _blame_cast(self, examined: Examined, path: Direct) -> None:
+    def _blame_cast(self, examined: Examined, path: Path) -> None:
         harmful = [each for each in examined.scenarios if each.outcome.is_harmful]
-        cast = path.cast_alone() if harmful else None
-        if cast is None:
+        if not harmful or not any(edit.changes_dtype for edit in path.edits[0]):
             return
-        examined.cast_loss = None if isinstance(cast.result, Failure) else cast.result.loss
+        outcome, examined.cast_loss = Outcome.TOLERATED, 0.0  # masking holds only if the cast is harmless
+        if isinstance(path, Direct):
+            cast = path.cast_alone()
+            outcome = cast.outcome(self._bench.options)
+            examined.cast_loss = None if isinstance(cast.result, Failure) else cast.result.loss
         for scenario in harmful:
-            scenario.cause = "cast" if cast.outcome(self._bench.options) is scenario.outcome else "values"
+            scenario.cause = "cast" if outcome is scenario.outcome else "values"
 
     def _rates(self, fault: Fault) -> list[float]:
         return [1.0] if fault.reshapes_frame else self._bench.options.scored_rates

@@ -46,8 +46,7 @@ class Masked(Path):
     def __init__(
         self, bench: Bench, fault: Fault, edits: Sequence[Sequence[Edit]], struck: Sequence[Predictions]
     ) -> None:
-        super().__init__(bench, fault)
-        self._edits = edits
+        super().__init__(bench, fault, edits)
         self._changes = [bench.scorer.change(each) for each in struck]
 
     def trials(self, selection: Selection, counts: Sequence[int]) -> list[Trial]:
@@ -55,8 +54,8 @@ class Masked(Path):
         measured = self._measure(Draws(self.bench.scorer, self._changes, strikes), strikes)
         cells = np.sum(
             [
-                strikes.count(edit.changed, slice(first, None, len(self._edits)))
-                for first, edits in enumerate(self._edits)
+                strikes.count(edit.changed, slice(first, None, len(self.edits)))
+                for first, edits in enumerate(self.edits)
                 for edit in edits
             ],
             axis=0,

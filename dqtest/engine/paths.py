@@ -18,6 +18,7 @@ from dqtest.metrics.strikes import Strikes
 from dqtest.options import Options
 from dqtest.results.records import Outcome
 from dqtest.system.failures import Failure
+from dqtest.table.edits import Edit
 
 _ROUNDING = 1e-12
 
@@ -51,9 +52,10 @@ class Path(ABC):
 
     name: str
 
-    def __init__(self, bench: Bench, fault: Fault) -> None:
+    def __init__(self, bench: Bench, fault: Fault, edits: Sequence[Sequence[Edit]]) -> None:
         self.bench = bench
         self.fault = fault
+        self.edits = edits
 
     @abstractmethod
     def trials(self, selection: Selection, counts: Sequence[int]) -> list[Trial]:

@@ -1,0 +1,82 @@
+"""Small synthetic tables and models that the tests share."""
+
+import numpy as np
+import pandas as pd
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+INPUTS = ["income", "visits", "age", "plan"]
+QUICK = {"corruptions": ["missing"], "mechanisms": ["mcar"], "repeats": 3}
+
+
+def customers(rows, seed=0, target="churned"):
+    """`target` is churned (two classes), tier (four) or spend (an amount)."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(
+        {
+            "income": rng.normal(50, 12, rows),
+            "visits": rng.poisson(3, rows),
+            "age": np.where(rng.random(rows) < 0.1, np.nan, rng.uniform(18, 80, rows)),
+            "plan": rng.choice(["Basic", "Plus", "Élite"], rows, p=[0.5, 0.3, 0.2]),
+        }
+    )
+    signal = (frame["income"] - 50) / 8 + 0.6 * (frame["visits"] - 3) + 1.5 * (frame["plan"] == "Plus")
+    signal += rng.normal(0, 0.7, rows)
+    labels = {
+        "churned": np.where(signal > 1.2, "yes", "no"),
+        "tier": np.digitize(signal, [-1, 0.5, 2]),
+        "spend": 100 + 9 * signal,
+    }
+    return frame.assign(**{target: labels[target]})
+
+
+def sturdy_pipeline(estimator=None):
+    levels = make_pipeline(SimpleImputer(strategy="most_frequent"), OneHotEncoder(handle_unknown="ignore"))
+    numbers = make_pipeline(SimpleImputer(), StandardScaler())
+    prepare = make_column_transformer((numbers, ["income", "visits", "age"]), (levels, ["plan"]))
+    return make_pipeline(prepare, LogisticRegression() if estimator is None else estimator)
+
+
+def fitted(pipeline, target="churned"):
+    train = customers(2000, seed=99, target=target)
+    return pipeline.fit(train[INPUTS], train[target])
+
+
+def every_kind_of_column(rows=120):
+    rng = np.random.default_rng(5)
+    whole, gaps = rng.integers(0, 900, rows) * (rng.random(rows) < 0.8), rng.random(rows) < 0.15
+    words = pd.Series(rng.choice(["Zürich", "Lyon", "Leeds"], rows))
+    moments = pd.Series(pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 9000, rows), unit="h"))
+    return pd.DataFrame(
+        {
+            "float": whole / 7,
+            "float_gaps": np.where(gaps, np.nan, whole / 7),
+            "float32": (whole / 7).astype("float32"),
+            "int": whole,
+            "uint8": (whole % 200).astype("uint8"),
+            "nullable_int": pd.Series(whole, dtype="Int64").mask(gaps),
+            "nullable_float": pd.Series(whole / 7, dtype="Float64").mask(gaps),
+            "arrow_int": pd.Series(whole, dtype="int64[pyarrow]").mask(gaps),
+            "text": words,
+            "text_gaps": words.mask(gaps),
+            "object": words.astype(object).mask(gaps, None),
+            "string": words.astype("string").mask(gaps),
+            "category": pd.Categorical(words.mask(gaps), categories=["Zürich", "Unused", "Lyon", "Leeds"]),
+            "coded": pd.Categorical(whole % 4, ordered=True),
+            "flag": whole > 400,
+            "nullable_flag": pd.Series(whole > 400, dtype="boolean").mask(gaps),
+            "timestamp": moments.mask(gaps),
+            "zoned": moments.dt.tz_localize("UTC").dt.tz_convert("Europe/Berlin"),
+            "date": moments.dt.date,
+            "date_text": moments.dt.strftime("%Y-%m-%d %H:%M:%S").mask(gaps),
+            "duration": moments - moments.min(),
+            "lists": [[each] for each in whole],
+        }
+    )
+
+
+def scenario(report, id):
+    return next(each for each in report.scenarios if each.id == id)

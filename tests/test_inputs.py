@@ -1,0 +1,182 @@
+"""Models, files and options: what is accepted, and what the refusals say."""
+
+import pickle
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from samples import INPUTS, QUICK, customers, sturdy_pipeline
+from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import matthews_corrcoef
+
+import dqtest
+
+
+def numbers_of(model, data, **options):
+    report = dqtest.audit(model, data, **QUICK | options)
+    return report.baseline, report.scenarios
+
+
+@pytest.mark.parametrize(
+    ("name", "save"),
+    [
+        ("data.csv", lambda frame, path: frame.to_csv(path, index=False)),
+        ("data.csv.gz", lambda frame, path: frame.to_csv(path, index=False)),
+        ("bom.csv", lambda frame, path: frame.to_csv(path, index=False, encoding="utf-8-sig")),
+        ("crlf.csv", lambda frame, path: frame.to_csv(path, index=False, lineterminator="\r\n")),
+        (
+            "blank.csv",
+            lambda frame, path: Path(path).write_text(frame.to_csv(index=False) + "\n,,,,\n", "utf-8"),
+        ),
+        ("backwards.csv", lambda frame, path: frame.iloc[:, ::-1].to_csv(path, index=False)),
+        ("data.parquet", pd.DataFrame.to_parquet),
+    ],
+)
+def test_a_file_gives_the_frames_result(model, frame, name, save):
+    save(frame, name)
+    assert numbers_of(model, name) == numbers_of(model, frame)
+
+
+def test_every_form_of_a_model_gives_one_result(model, frame, monkeypatch):
+    monkeypatch.syspath_prepend(".")
+    Path("model.pkl").write_bytes(pickle.dumps(model))
+    joblib.dump(model, "model.joblib", compress=3)
+    Path("serving.py").write_text("import joblib\nmodel = joblib.load('model.pkl')\n")
+    forms = ["model.pkl", Path("model.joblib"), "serving:model", "serving.py:model", model.predict]
+    forms.append(lambda rows: model.predict(rows[INPUTS]).reshape(-1, 1))
+    forms.append(lambda rows: model.predict_proba(rows[INPUTS])[:, 1])
+    expected = numbers_of(model, frame)
+    for form in forms:
+        assert numbers_of(form, frame) == expected, form
+
+
+def test_the_target_is_the_one_column_that_the_model_does_not_use(model, frame):
+    assert dqtest.audit(model, frame, **QUICK).to_dict()["target"] == "churned"
+    frame["id"] = range(len(frame))
+    with pytest.raises(dqtest.DqtestError, match=r"(?s)churned and id.*--target"):
+        dqtest.audit(model, frame, **QUICK)
+    assert dqtest.audit(model, frame, drop="id", **QUICK).to_dict()["target"] == "churned"
+
+
+def test_columns_named_by_number(frame):
+    inputs = frame[["income", "visits"]].set_axis([0, 1], axis=1)
+    model = LogisticRegression().fit(inputs, frame["churned"])
+    inputs[2] = frame["churned"]
+    report = dqtest.audit(model, inputs, time=0, **QUICK)
+    assert report.baseline["mcc"] == pytest.approx(
+        matthews_corrcoef(inputs[2], model.predict(inputs[[0, 1]]))
+    )
+
+
+def test_rows_without_a_label_are_left_out_and_counted(model, frame):
+    gappy = frame.assign(churned=frame["churned"].mask(frame.index < 50))
+    assert numbers_of(model, gappy) == numbers_of(model, frame[50:])
+    assert "left out: 50" in str(dqtest.audit(model, gappy, **QUICK))
+
+
+@pytest.mark.parametrize("spelling", [bool, int, float, str])
+def test_labels_match_across_types(spelling):
+    frame = pd.DataFrame({"x": range(100)})
+    frame["y"] = (frame["x"] > 70).map(spelling)
+    assert dqtest.audit(lambda rows: (rows["x"] > 70).astype(int), frame, **QUICK).baseline["mcc"] == 1
+
+
+def test_the_positive_label_can_be_chosen(model, frame):
+    usual, other = (dqtest.audit(model, frame, positive_label=each, **QUICK) for each in (None, "no"))
+    assert usual.scenarios[-1].flagged_shift == pytest.approx(-other.scenarios[-1].flagged_shift)
+    assert usual.baseline["f1"] < other.baseline["f1"]
+
+
+def rewrite(change, **to_csv):
+    return lambda: change(customers(600)).to_csv("data.csv", index=False, **to_csv)
+
+
+def replace_model(model):
+    return lambda: joblib.dump(model, "model.pkl")
+
+
+def write(name, text):
+    return lambda: Path(name).write_text(text, "utf-8")
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (Path("data.csv").unlink, "no data file"),
+        (Path("model.pkl").unlink, "no model file"),
+        (write("model.pkl", "a,b\n1,2"), "not a pickle"),
+        (write("model.pkl", "cnowhere\nStep\n."), "cannot be imported"),
+        (replace_model({"model": 1}), "a dict, which cannot predict"),
+        (replace_model(sturdy_pipeline()), "not fitted"),
+        (
+            replace_model(DummyClassifier().fit(customers(50)[INPUTS], ["no"] * 49 + ["yes"])),
+            "than a constant",
+        ),
+        (write("data.csv", ""), "Could not read"),
+        (write("data.csv", "income,visits,age,plan,churned\n"), "has 0 rows"),
+        (write("data.csv", "Churn export\n" + customers(50).to_csv(index=False)), "first line"),
+        (write("data.csv", "Churn export,,,,\n" + customers(50).to_csv(index=False)), "title"),
+        (rewrite(lambda frame: frame, sep=";"), "semicolons"),
+        (rewrite(lambda frame: frame, sep=";", decimal=","), "semicolons"),
+        (rewrite(lambda frame: frame, sep="\t"), "tabs"),
+        (rewrite(lambda frame: frame, encoding="cp1252"), "UTF-8"),
+        (rewrite(lambda frame: frame.rename(columns=str.upper)), "'INCOME' where the model expects 'income'"),
+        (rewrite(lambda frame: frame.drop(columns="age")), "lacks the model's input age"),
+        (rewrite(lambda frame: frame.assign(churned="no")), "only one value"),
+        (rewrite(lambda frame: frame.assign(churned=frame["churned"] == "yes")), "answers in 'no' and 'yes'"),
+        (
+            rewrite(lambda frame: frame.assign(churned=frame["churned"].map({"yes": "no", "no": "yes"}))),
+            "constant",
+        ),
+        (rewrite(lambda frame: frame.assign(income="n.a.")), "fails on the data as given"),
+        (write("dqtest-report", "a file"), "not a folder"),
+    ],
+)
+def test_bad_input_is_refused_with_cause_and_fix(files, dqtest_command, spoil, message):
+    spoil()
+    code, out, err = dqtest_command("audit", *files)
+    assert (code, out) == (2, "")
+    assert message in err and len(err.splitlines()) == 2
+    assert not Path("dqtest-report/report.json").exists() and not Path("mlruns").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--target churn", "Did you mean 'churned'?"),
+        ("--columns incme", "Did you mean 'income'?"),
+        ("--corruptions mising", "Did you mean 'missing'?"),
+        ("--corruptions unit_scale=big", "unit_scale=100"),
+        ("--corruptions faults.py:nothing", "Could not load"),
+        ("--corruptions epoch", "nothing to gate"),
+        ("--mechanisms nmar", "Did you mean"),
+        ("--metric r2", "regression metric"),
+        ("--metric recall_at_k", "recall_at_k=100"),
+        ("--rates 10", "such as 0.1 or 10%"),
+        ("--rates nan", "--rates cannot be"),
+        ("--rates ,", "--rates is empty"),
+        ("--repeats 1000000", "from 1 to 1000"),
+        ("--budget 0", "above 0"),
+        ("--jobs 0", "--jobs cannot be"),
+        ("--group income", "1 to 50"),
+        ("--time plan", "neither numbers nor dates"),
+        ("--positive-label maybe", "no class named"),
+        ("--task regression", "not numbers"),
+        ("--buget 0.1", "Did you mean --budget?"),
+    ],
+)
+def test_bad_options_are_refused_with_cause_and_fix(files, dqtest_command, arguments, message):
+    code, out, err = dqtest_command("audit", *files, *arguments.split())
+    assert (code, out) == (2, "") and message in err and len(err.splitlines()) == 2
+
+
+def test_the_api_refuses_what_it_does_not_know(model, frame):
+    with pytest.raises(dqtest.DqtestError, match="Did you mean 'rates'"):
+        dqtest.audit(model, frame, rate=0.1)
+    with pytest.raises(dqtest.DqtestError, match="pandas DataFrame"):
+        dqtest.audit(model, np.zeros((20, 2)))
+    with pytest.raises(dqtest.DqtestError, match="More than one column is named age"):
+        dqtest.audit(model, frame[[*frame.columns, "age"]])
