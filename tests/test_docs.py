@@ -1,0 +1,62 @@
+"""The docs name everything that exists, and their examples run."""
+
+import re
+import runpy
+import shutil
+import sys
+from dataclasses import fields
+from pathlib import Path
+
+import pytest
+
+import dqtest
+from dqtest.corruptions.catalogue import CATALOGUE
+from dqtest.experiments.demo import write_demo
+from dqtest.experiments.plan import ALL_MECHANISMS
+from dqtest.results.records import Audit, Finding, Scenario
+
+ROOT = Path(__file__).parent.parent
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("[a-z]*/*.md")])
+
+
+def page(name):
+    return (ROOT / "docs" / name).read_text("utf-8")
+
+
+def test_every_fault_is_documented():
+    assert [name for name in [*CATALOGUE, *ALL_MECHANISMS] if f"`{name}`" not in page("faults.md")] == []
+
+
+def test_every_field_of_the_report_is_documented():
+    names = [each.name for record in (Audit, Finding, Scenario) for each in fields(record)]
+    assert [name for name in names if f"`{name}`" not in page("report.md")] == []
+
+
+def test_every_flag_is_documented(dqtest_command):
+    flags = set(re.findall(r"(?m)^  (--[a-z-]+)", dqtest_command("audit", "--help")[1]))
+    assert len(flags) > 20 and flags <= set(re.findall(r"`(--[a-z-]+)", page("audit.md")))
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: str(path.relative_to(ROOT)))
+def test_links_lead_somewhere_and_python_blocks_run(path, model, frame):
+    text = path.read_text("utf-8")
+    for link in re.findall(r"\]\((?!http)([^)#]+)", text):
+        assert (path.parent / link).exists(), link
+    for block in re.findall(r"(?s)```python\n(.*?)```", text):
+        exec(block, {"dqtest": dqtest, "model": model, "frame": frame})
+
+
+@pytest.mark.parametrize(
+    ("example", "shows"), [("compare_imputers.py", "Filling with zero: fail"), ("own_fault.py", "silently")]
+)
+def test_examples(example, shows, capsys):
+    runpy.run_path(str(ROOT / "examples" / example))
+    assert shows in capsys.readouterr().out
+
+
+def test_the_demo_suite_passes(monkeypatch, capsys):
+    shutil.copytree(ROOT / "suites", "suites")
+    write_demo(Path("dqtest-demo"))
+    monkeypatch.setattr(sys, "argv", ["run_suite.py", "suites/demo.yaml"])
+    runpy.run_path(str(ROOT / "examples" / "run_suite.py"))
+    assert capsys.readouterr().out.count(": pass") == 2
