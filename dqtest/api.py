@@ -12,7 +12,7 @@ from typing import Any, cast
 import pandas as pd
 
 from dqtest.errors import DqtestError
-from dqtest.experiments.audit import run_audit
+from dqtest.experiments.audit import Announce, run_audit
 from dqtest.options import Options
 from dqtest.outputs import json_file, tracking
 from dqtest.outputs.progress import progress_bar
@@ -64,7 +64,8 @@ class Report:
     def show(self) -> None:
         from dqtest.outputs import terminal
 
-        terminal.show(self.result)
+        terminal.show_preflight(self.result.preflight)
+        terminal.show_result(self.result)
 
     def log_to_mlflow(self) -> tracking.LoggedRun:
         """Logs one run to MLFLOW_TRACKING_URI, or else to mlruns/."""
@@ -82,13 +83,13 @@ class Report:
         return terminal.as_text(self.result)
 
 
-def audit(model: Any, data: pd.DataFrame | str | os.PathLike[str], **options: Any) -> Report:
+def audit(model: Any, data: Any, **options: Any) -> Report:
     """Injects data faults, and reports which ones hurt the model, from what rate on, and how loudly.
 
     `model` is a fitted estimator or pipeline, a function from a frame to predictions, the path of a
-    pickle, or "module:object". `data` is a frame or the path of a CSV or Parquet file, and should
-    hold rows that the model was not trained on. The options are those of `dqtest audit`. Nothing
-    is saved without `out=`, and nothing is logged without `mlflow=True`.
+    model's file, an MLflow URI or "module:object". `data` is a pandas, Polars or Arrow frame or the
+    path of a file, and should hold rows that the model was not trained on. The options are those of
+    `dqtest audit`. Nothing is saved without `out=`, and nothing is logged without `mlflow=True`.
 
     Raises DqtestError, with the cause and the fix, if it cannot audit.
 
@@ -97,11 +98,15 @@ def audit(model: Any, data: pd.DataFrame | str | os.PathLike[str], **options: An
     >>> report.verdict, report.findings[0].outcome
     ('fail', 'silent')
     """
-    chosen = Options.read(options)
+    return audit_with(model, data, Options.read(options), announce=lambda _: None)
+
+
+def audit_with(model: Any, data: Any, chosen: Options, announce: Announce) -> Report:
+    """`announce` is told what the preflight inferred, before any fault is injected."""
     if chosen.out is not None:
         json_file.require_writable(chosen.out)
     with progress_bar() as progress:
-        report = Report(run_audit(model, data, chosen, progress))
+        report = Report(run_audit(model, data, chosen, announce, progress))
     if chosen.out is not None:
         report.save(chosen.out)
     if chosen.mlflow:

@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 import difflib
+import re
 from collections.abc import Iterable
+
+# The boosting libraries start with a time and a source file, and MLflow with the whole frame.
+_PREAMBLE = re.compile(r"^(\[[\d:]+\] )?\S+\.(h|cc|cpp):\d+: |^Failed to enforce schema(?s:.*)\. Error: ")
 
 
 class DqtestError(Exception):
@@ -49,5 +53,5 @@ def unknown(what: str, name: object, known: Iterable[object]) -> DqtestError:
 
 def first_line(error: BaseException) -> str:
     """An exception's type and the start of what it says."""
-    lines = str(error).strip().splitlines()
+    lines = _PREAMBLE.sub("", str(error).strip()).splitlines()
     return f"{type(error).__name__}: {lines[0][:300]}" if lines else type(error).__name__

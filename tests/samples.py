@@ -2,11 +2,14 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+import dqtest
 
 INPUTS = ["income", "visits", "age", "plan"]
 QUICK = {"corruptions": ["missing"], "mechanisms": ["mcar"], "repeats": 3}
@@ -80,3 +83,30 @@ def every_kind_of_column(rows=120):
 
 def scenario(report, id):
     return next(each for each in report.scenarios if each.id == id)
+
+
+def numbers_of(model, data, **options):
+    """What a small audit measures."""
+    report = dqtest.audit(model, data, **QUICK | {"held_out": True} | options)
+    return report.baseline, report.scenarios
+
+
+def baseline_of(model, data, **options):
+    """The main score, MCC or R²."""
+    return next(iter(numbers_of(model, data, rates=[0.1], repeats=1, **options)[0].values()))
+
+
+def inferred(model, data, **options):
+    report = dqtest.audit(model, data, **QUICK | {"rates": [0.1], "repeats": 1} | options)
+    return " ".join(f"{each['says']} ({each['override']})" for each in report.to_dict()["preflight"])
+
+
+def refusal(model, data, **options):
+    with pytest.raises(dqtest.DqtestError) as caught:
+        dqtest.audit(model, data, **QUICK | options)
+    return str(caught.value)
+
+
+def as_csv(frame, path="data.csv", **settings):
+    frame.to_csv(path, **{"index": False} | settings)
+    return path

@@ -25,7 +25,9 @@ SYSTEMS = {"regression": signal, "classification": lambda rows: signal(rows) > 0
 
 def audit_sample(task, rows, seed, **options):
     """Redraws both the rows and the corruptions."""
-    return dqtest.audit(SYSTEMS[task], population(rows, seed, task), target="y", seed=seed, **options)
+    return dqtest.audit(
+        SYSTEMS[task], population(rows, seed, task), target="y", held_out=True, seed=seed, **options
+    )
 
 
 def true_losses(task, rows=200_000, **options):

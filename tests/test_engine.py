@@ -245,8 +245,9 @@ def test_only_changed_rows_are_predicted():
         return formula(rows)
 
     dqtest.audit(system, frame, target="spend", columns="visits", corruptions="zero_to_missing")
-    assert sizes[:2] == [5000, (frame["visits"] == 0).sum()]
-    assert len(sizes) == 5 and max(sizes[2:]) <= 500
+    baseline, again, struck, *probes = sizes
+    assert (baseline, again, struck) == (5000, 5000, (frame["visits"] == 0).sum())
+    assert len(probes) == 3 and max(probes) <= 500
 
 
 def test_the_breaking_rate_lies_between_the_scored_rates(model, frame):

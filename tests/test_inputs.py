@@ -7,37 +7,12 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
-from samples import INPUTS, QUICK, customers, sturdy_pipeline
+from samples import INPUTS, QUICK, customers, numbers_of, sturdy_pipeline
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import matthews_corrcoef
 
 import dqtest
-
-
-def numbers_of(model, data, **options):
-    report = dqtest.audit(model, data, **QUICK | options)
-    return report.baseline, report.scenarios
-
-
-@pytest.mark.parametrize(
-    ("name", "save"),
-    [
-        ("data.csv", lambda frame, path: frame.to_csv(path, index=False)),
-        ("data.csv.gz", lambda frame, path: frame.to_csv(path, index=False)),
-        ("bom.csv", lambda frame, path: frame.to_csv(path, index=False, encoding="utf-8-sig")),
-        ("crlf.csv", lambda frame, path: frame.to_csv(path, index=False, lineterminator="\r\n")),
-        (
-            "blank.csv",
-            lambda frame, path: Path(path).write_text(frame.to_csv(index=False) + "\n,,,,\n", "utf-8"),
-        ),
-        ("backwards.csv", lambda frame, path: frame.iloc[:, ::-1].to_csv(path, index=False)),
-        ("data.parquet", pd.DataFrame.to_parquet),
-    ],
-)
-def test_a_file_gives_the_frames_result(model, frame, name, save):
-    save(frame, name)
-    assert numbers_of(model, name) == numbers_of(model, frame)
 
 
 def test_every_form_of_a_model_gives_one_result(model, frame, monkeypatch):
@@ -107,7 +82,7 @@ def write(name, text):
     [
         (Path("data.csv").unlink, "no data file"),
         (Path("model.pkl").unlink, "no model file"),
-        (write("model.pkl", "a,b\n1,2"), "not a pickle"),
+        (write("model.pkl", "a,b\n1,2"), "not a model file"),
         (write("model.pkl", "cnowhere\nStep\n."), "cannot be imported"),
         (replace_model({"model": 1}), "a dict, which cannot predict"),
         (replace_model(sturdy_pipeline()), "not fitted"),
@@ -115,23 +90,18 @@ def write(name, text):
             replace_model(DummyClassifier().fit(customers(50)[INPUTS], ["no"] * 49 + ["yes"])),
             "than a constant",
         ),
-        (write("data.csv", ""), "Could not read"),
+        (write("data.csv", ""), "is empty"),
         (write("data.csv", "income,visits,age,plan,churned\n"), "has 0 rows"),
-        (write("data.csv", "Churn export\n" + customers(50).to_csv(index=False)), "first line"),
-        (write("data.csv", "Churn export,,,,\n" + customers(50).to_csv(index=False)), "title"),
-        (rewrite(lambda frame: frame, sep=";"), "semicolons"),
-        (rewrite(lambda frame: frame, sep=";", decimal=","), "semicolons"),
-        (rewrite(lambda frame: frame, sep="\t"), "tabs"),
         (rewrite(lambda frame: frame, encoding="cp1252"), "UTF-8"),
-        (rewrite(lambda frame: frame.rename(columns=str.upper)), "'INCOME' where the model expects 'income'"),
+        (rewrite(lambda frame: frame.rename(columns={"income": "incomes"})), "'incomes' where the model"),
         (rewrite(lambda frame: frame.drop(columns="age")), "lacks the model's input age"),
         (rewrite(lambda frame: frame.assign(churned="no")), "only one value"),
-        (rewrite(lambda frame: frame.assign(churned=frame["churned"] == "yes")), "answers in 'no' and 'yes'"),
+        (rewrite(lambda frame: frame.assign(churned=frame["churned"] + "pe")), "answers in 'no' and 'yes'"),
         (
             rewrite(lambda frame: frame.assign(churned=frame["churned"].map({"yes": "no", "no": "yes"}))),
             "constant",
         ),
-        (rewrite(lambda frame: frame.assign(income="n.a.")), "fails on the data as given"),
+        (rewrite(lambda frame: frame.assign(income="high")), "fails on the data as given"),
         (write("dqtest-report", "a file"), "not a folder"),
     ],
 )
@@ -170,13 +140,13 @@ def test_bad_input_is_refused_with_cause_and_fix(files, dqtest_command, spoil, m
 )
 def test_bad_options_are_refused_with_cause_and_fix(files, dqtest_command, arguments, message):
     code, out, err = dqtest_command("audit", *files, *arguments.split())
-    assert (code, out) == (2, "") and message in err and len(err.splitlines()) == 2
+    assert code == 2 and "Audited" not in out and message in err and len(err.splitlines()) == 2
 
 
 def test_the_api_refuses_what_it_does_not_know(model, frame):
     with pytest.raises(dqtest.DqtestError, match="Did you mean 'rates'"):
         dqtest.audit(model, frame, rate=0.1)
-    with pytest.raises(dqtest.DqtestError, match="pandas DataFrame"):
+    with pytest.raises(dqtest.DqtestError, match="pandas, Polars or Arrow"):
         dqtest.audit(model, np.zeros((20, 2)))
     with pytest.raises(dqtest.DqtestError, match="More than one column is named age"):
         dqtest.audit(model, frame[[*frame.columns, "age"]])

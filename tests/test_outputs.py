@@ -28,8 +28,8 @@ def report(model):
 def test_thousands_of_scenarios_read_as_one_screen(report):
     lines = str(report).splitlines()
     assert len(report.scenarios) > 2000
-    assert len(lines) <= 36 and max(map(len, lines)) <= 110
-    assert lines[0].startswith(report.verdict.upper())
+    assert len(lines) <= 40 and max(map(len, lines)) <= 110
+    assert lines[0].startswith("Inferred") and lines[lines.index("") + 1].startswith(report.verdict.upper())
     for part in (f"MCC {report.baseline['mcc']:.3f}", "Next: ", "loss per group (--group COL)"):
         assert part in " ".join(str(report).split())
 
@@ -108,7 +108,7 @@ def test_column_names_stay_text():
 @pytest.mark.parametrize(("budget", "verdict", "code"), [(0.9, "pass", 0), (0.01, "fail", 1)])
 def test_the_exit_code_is_the_verdict(files, dqtest_command, budget, verdict, code):
     found, out, err = dqtest_command("audit", *files, *FLAGS, "--budget", budget)
-    assert (found, err) == (code, "") and out.startswith(verdict.upper())
+    assert (found, err) == (code, "") and f"\n{verdict.upper()}  " in out
     assert (
         strict_json("dqtest-report/report.json")
         == dqtest.audit(*files, corruptions="missing", mechanisms="mcar", budget=budget).to_dict()

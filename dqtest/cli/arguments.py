@@ -13,7 +13,15 @@ from dqtest.options import SWITCH, Options, flag
 Commands: TypeAlias = "argparse._SubParsersAction[Parser]"
 
 # The option that starts each section of the help.
-_SECTIONS = {"target": "the data", "columns": "the faults", "metric": "the verdict", "engine": "the run"}
+_SECTIONS = {
+    "code": "the model",
+    "encoding": "the file",
+    "target": "the data",
+    "columns": "the faults",
+    "metric": "the verdict",
+    "engine": "the run",
+}
+_ON_BY_DEFAULT = ("labels", "mlflow")
 
 
 class Parser(argparse.ArgumentParser):
@@ -24,7 +32,7 @@ class Parser(argparse.ArgumentParser):
     def parse_args(self, args: Iterable[str] | None = None, namespace: Any = None) -> Any:
         arguments, unknown = self.parse_known_args(args, namespace)
         if unknown:
-            flags = [_flag_of(each.name, each.metadata["reader"]) for each in fields(Options)]
+            flags = [_flag_of(each.name) for each in fields(Options)]
             nearest = difflib.get_close_matches(unknown[0].partition("=")[0], flags, n=1)
             fix = f"Did you mean {nearest[0]}?" if nearest else "Lists are comma-separated; see --help."
             self.exit(2, f"dqtest: {unknown[0]} is not an option of this command.\n{fix}\n")
@@ -40,11 +48,12 @@ def add_options(parser: argparse.ArgumentParser, only: Collection[str] = (), **d
         if name in _SECTIONS and not only:
             section = parser.add_argument_group(_SECTIONS[name])
         if about["reader"] is SWITCH:
-            section.add_argument(_flag_of(name, SWITCH), dest=name, action="store_false", help=about["help"])
+            action = "store_false" if name in _ON_BY_DEFAULT else "store_true"
+            section.add_argument(_flag_of(name), dest=name, action=action, help=about["help"])
             continue
         default = defaults.get(name, option.default)
-        shown = ",".join(f"{each:g}" for each in default) if about["many"] else default
-        help = about["help"] if shown in (None, "") else f"{about['help']} (default: {shown})"
+        shown = ",".join(f"{each:g}" for each in default) if about["many"] and default else default
+        help = about["help"] if shown in (None, ()) else f"{about['help']} (default: {shown})"
         # A list flag that is given twice adds to the list.
         action = "append" if about["many"] else "store"
         section.add_argument(
@@ -57,5 +66,5 @@ def given_options(arguments: argparse.Namespace) -> dict[str, Any]:
     return {name: ",".join(value) if isinstance(value, list) else value for name, value in given.items()}
 
 
-def _flag_of(name: str, reader: object) -> str:
-    return flag(f"no_{name}" if reader is SWITCH else name)
+def _flag_of(name: str) -> str:
+    return flag(f"no_{name}" if name in _ON_BY_DEFAULT else name)

@@ -6,6 +6,8 @@ import argparse
 import os
 import sys
 from contextlib import redirect_stdout
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,10 +28,14 @@ def add_command(commands: Commands) -> argparse.ArgumentParser:
         epilog="Exit codes: 0 pass, 1 fail, 2 could not audit, 3 inconclusive.",
     )
     parser.add_argument(
-        "model", metavar="MODEL", help="a pickle or joblib file, module:object or file.py:object"
+        "model",
+        metavar="MODEL",
+        help="a model's file, an MLflow folder or URI, module:object or file.py:object",
     )
     parser.add_argument(
-        "data", metavar="DATA", help="a CSV or Parquet file of rows that it was not trained on"
+        "data",
+        metavar="DATA",
+        help="a CSV, Parquet, xlsx or JSON Lines file of rows that it was not trained on",
     )
     add_options(parser, out="dqtest-report")
     return parser
@@ -41,13 +47,19 @@ def run(arguments: argparse.Namespace) -> int:
 
 def audit_and_show(model: str | Path, data: str | Path, options: dict[str, Any], debug: bool) -> int:
     chosen = Options.read(options)  # a mistyped value is refused before the slow imports
+    from dqtest import api
+    from dqtest.outputs import terminal
+
+    screen = sys.stdout
     # A model that prints on every call would bury the result.
     with (
         Path(os.devnull).open("w", encoding="utf-8") as nowhere,
         redirect_stdout(sys.stdout if debug else nowhere),
     ):
-        report = dqtest.audit(model, data, **options | {"mlflow": False})
-    report.show()
+        report = api.audit_with(
+            model, data, replace(chosen, mlflow=False), partial(terminal.show_preflight, file=screen)
+        )
+    terminal.show_result(report.result)
     print(f"Report    {Path(options['out']) / 'report.json'}", flush=True)
     if chosen.mlflow:
         try:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 import os
+import re
 import threading
-import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -27,41 +27,45 @@ from dqtest.engine.examine import Examiner
 from dqtest.engine.workers import run_tasks
 from dqtest.errors import DqtestError, listing
 from dqtest.experiments.plan import ALL_MECHANISMS, Task, choose_mechanisms, plan
+from dqtest.inference import Inference
+from dqtest.metrics.choice import BUILT_IN
 from dqtest.metrics.tallies import ClassificationTally
 from dqtest.options import Options
+from dqtest.preflight.baseline import Baseline, score_baseline
+from dqtest.preflight.reference import suspect_memory
 from dqtest.results.findings import Examined, sum_up
-from dqtest.results.records import Audit, Outcome
-from dqtest.results.verdict import decide
-from dqtest.results.words import percent
-from dqtest.system.baseline import Baseline, score_baseline
-from dqtest.system.loading import is_reference, load_model, load_object
-from dqtest.table.reading import read_frame
+from dqtest.results.records import Audit, Outcome, Verdict
+from dqtest.results.verdict import Decision, decide
+from dqtest.system.code import is_reference, load_object
+from dqtest.words import percent
 
+Announce = Callable[[Sequence[Inference]], None]
 Progress = Callable[[int, int], None]  # faults done, and faults in all
 
 RARE = 0.1  # a positive class under this share gets the advice to judge the model on its scores
 _MOST_DEFAULT_JOBS = 8
-_WORTH_THREADS = 0.02  # seconds for the baseline, below which threads only get in each other's way
+_WORTH_THREADS = 10_000  # cells, below which threads only get in each other's way
 
 
-def run_audit(model: Any, data: Any, options: Options, progress: Progress) -> Audit:
+def run_audit(model: Any, data: Any, options: Options, announce: Announce, progress: Progress) -> Audit:
     with _without_warnings():
         loaded = _with_code_loaded(options)
         corruptions, mechanisms = (
             choose_corruptions(loaded.corruptions),
             choose_mechanisms(options.mechanisms),
         )
-        system, frame = load_model(model), read_frame(data)
-        started = time.perf_counter()
-        baseline = score_baseline(system, frame, loaded)
-        jobs = _jobs(options, baseline, time.perf_counter() - started)
-        bench = Bench(baseline.system, baseline.table, baseline.scorer, options, Mechanisms(baseline.table))
-        examined = _examine(bench, plan(bench, corruptions, mechanisms), jobs, progress)
+        baseline = score_baseline(model, data, loaded)
+        # Masking cannot be checked on a system whose answers do not repeat.
+        engine = replace(options, engine=options.engine if baseline.repeats else "direct")
+        bench = Bench(baseline.system, baseline.table, baseline.scorer, engine, Mechanisms(baseline.table))
+        tasks = plan(bench, corruptions, mechanisms)
+        announce(baseline.inferences)
+        examined = _examine(bench, tasks, _jobs(options, baseline), progress)
     unused = _unused(corruptions, examined)
     scenarios = [scenario for each in examined for scenario in each.scenarios]
-    decision = decide(scenarios, options.budget, baseline.table.rows)
+    decision = _unless_memorised(decide(scenarios, options.budget, baseline.table.rows), baseline, options)
     scorer, task = baseline.scorer, baseline.system.task
-    notes = baseline.notes + _advice(baseline, options)
+    notes = _advice(baseline, options)
     if unused and options.corruptions:
         notes.append(f"No column fits {listing(each.name for each in unused)}.")
     return Audit(
@@ -80,6 +84,7 @@ def run_audit(model: Any, data: Any, options: Options, progress: Progress) -> Au
         nr_error=scorer.tally.error_name,
         baseline=_baseline_scores(baseline),
         groups=_group_scores(baseline),
+        preflight=baseline.inferences,
         notes=notes,
         not_run=_not_run(baseline, options, corruptions, mechanisms),
         options=_recorded(options),
@@ -107,10 +112,29 @@ def _with_code_loaded(options: Options) -> Options:
     )
 
 
-def _jobs(options: Options, baseline: Baseline, seconds: float) -> int:
+def _unless_memorised(decision: Decision, baseline: Baseline, options: Options) -> Decision:
+    vouched = options.held_out or options.train is not None or baseline.target is None
+    if decision.verdict is not Verdict.PASS or vouched:
+        return decision
+    with _without_warnings():
+        doubt = suspect_memory(baseline.table, baseline.scorer)
+    if doubt is None:
+        return decision
+    return Decision(
+        Verdict.INCONCLUSIVE,
+        f"Nothing fails, but the model may have been trained on these rows, which hides harm: its "
+        f"{BUILT_IN[doubt.metric].title} is {doubt.baseline:.2f}, and quick cross-validated models reach "
+        f"{doubt.reference:.2f}. Pass --train FILE to leave its training rows out, or --held-out if "
+        "there are none.",
+    )
+
+
+def _jobs(options: Options, baseline: Baseline) -> int:
     if options.jobs is not None:
         return options.jobs if options.jobs > 0 else int(joblib.cpu_count())
-    pays = baseline.system.stock and seconds > _WORTH_THREADS and not callable(options.metric)
+    pays = (
+        baseline.system.stock and baseline.table.frame.size > _WORTH_THREADS and not callable(options.metric)
+    )
     return min(int(joblib.cpu_count()), _MOST_DEFAULT_JOBS) if pays else 1
 
 
@@ -147,7 +171,7 @@ def _unused(corruptions: Sequence[Corruption], examined: Sequence[Examined]) -> 
 
 def _name_of(thing: Any) -> str:
     if isinstance(thing, str | os.PathLike):
-        return Path(thing).name
+        return str(thing) if re.match("(runs|models):/", str(thing)) else Path(thing).name
     return str(getattr(thing, "__name__", type(thing).__name__) if callable(thing) else type(thing).__name__)
 
 
@@ -200,9 +224,10 @@ def _recorded(options: Options) -> dict[str, Any]:
     def recorded(value: Any) -> Any:
         if isinstance(value, tuple):
             return [recorded(each) for each in value]
-        if callable(value):
+        if callable(value) or isinstance(value, os.PathLike):
             return _name_of(value)
         return value if isinstance(value, str | int | float | None) else str(value)
 
     names = [each.name for each in fields(options) if each.name not in ("jobs", "out", "mlflow")]
-    return {name: recorded(getattr(options, name)) for name in names}
+    train = None if options.train is None else _name_of(options.train)
+    return {name: train if name == "train" else recorded(getattr(options, name)) for name in names}

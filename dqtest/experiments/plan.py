@@ -12,10 +12,12 @@ from dqtest.arrays import generator, rows_at
 from dqtest.corruptions.corruption import Corruption, Fault, Scope
 from dqtest.corruptions.mechanisms import WORST_CASE, Mechanisms
 from dqtest.engine.bench import Bench
-from dqtest.errors import unknown
+from dqtest.errors import DqtestError, unknown
 from dqtest.table.column import Column, Kind
 
 ALL_MECHANISMS = (*Mechanisms.NAMES, WORST_CASE)
+MAX_SCENARIOS = 2_000_000
+MAX_ROW_DRAWS = 100_000_000
 _RANKING_ROWS = 2000
 
 
@@ -40,19 +42,34 @@ def plan(bench: Bench, corruptions: Sequence[Corruption], mechanisms: Sequence[s
     columns = [column for column in table.columns if column in named or not named]
     # Each draw of scattered gaps is a call to the model, so they keep to one mechanism unless more are named.
     scattered = mechanisms if options.mechanisms else ["mcar"]
-    tasks = [
-        Task([fault], scattered)
-        for corruption in corruptions
-        if corruption.scope is Scope.SCATTERED
-        for fault in _scattered(bench, corruption, columns)
-    ]
     by_first_column: dict[Column | None, list[Fault]] = {column: [] for column in [*columns, None]}
     for corruption in corruptions:
         for aim in _aims(corruption, columns, named=bool(options.corruptions)):
             by_first_column[aim[0] if aim else None] += [
                 Fault(corruption, aim, s) for s in corruption.severities
             ]
+    _require_a_feasible_grid(sum(map(len, by_first_column.values())), mechanisms, bench)
+    tasks = [
+        Task([fault], scattered)
+        for corruption in corruptions
+        if corruption.scope is Scope.SCATTERED
+        for fault in _scattered(bench, corruption, columns)
+    ]
     return tasks + [Task(faults, mechanisms) for faults in by_first_column.values() if faults]
+
+
+def _require_a_feasible_grid(faults: int, mechanisms: Sequence[str], bench: Bench) -> None:
+    scenarios = faults * len(mechanisms) * len(bench.options.scored_rates)
+    if scenarios > MAX_SCENARIOS:
+        raise DqtestError(
+            f"This audit has about {scenarios:,} scenarios, and the limit is {MAX_SCENARIOS:,}.",
+            "Choose fewer --columns, --corruptions, --mechanisms or --rates.",
+        )
+    if bench.table.rows * bench.options.repeats > MAX_ROW_DRAWS:
+        raise DqtestError(
+            f"The rows times the repeats are over the limit of {MAX_ROW_DRAWS:,}.",
+            "Lower --repeats or --max-rows: with many rows, few repeats are needed.",
+        )
 
 
 def _aims(corruption: Corruption, columns: Sequence[Column], named: bool) -> Sequence[tuple[Column, ...]]:

@@ -29,10 +29,16 @@ def progress_bar() -> Iterator[Callable[[int, int], None]]:
     )
     task = bar.add_task("", total=None)
     timer = threading.Timer(DELAY, bar.start)
-    timer.start()
+
+    def advance(done: int, total: int) -> None:
+        bar.update(task, completed=done, total=total)
+        if not done:  # the preflight has printed its lines, so the bar cannot run into them
+            timer.start()
+
     try:
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+        yield advance
     finally:
         timer.cancel()
-        timer.join()
+        if timer.is_alive():
+            timer.join()
         bar.stop()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TextIO
 
 from rich.console import Console, RenderableType
@@ -13,9 +13,10 @@ from rich.table import Table
 from rich.text import Text
 
 from dqtest.errors import listing
+from dqtest.inference import Inference
 from dqtest.metrics.choice import BUILT_IN
 from dqtest.results.records import Audit, Finding, Outcome, Verdict
-from dqtest.results.words import count, percent, score
+from dqtest.words import count, percent, score
 
 WIDTH = 110
 MOST_ENTRIES = 5
@@ -24,20 +25,35 @@ _COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red", Verdict.INCONCLUSIVE: "y
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
-def show(audit: Audit, file: TextIO | None = None) -> None:
+def show_preflight(inferences: Sequence[Inference], file: TextIO | None = None) -> None:
+    table = Table.grid(padding=(0, 1))
+    table.add_column(style="dim", min_width=9, no_wrap=True)
+    table.add_column(overflow="fold")
+    for place, each in enumerate(inferences):
+        table.add_row("" if place else "Inferred", _text(each.says) + _text(f" ({each.override})", "dim"))
+    _print([table, ""] if inferences else [], file)
+
+
+def show_result(audit: Audit, file: TextIO | None = None) -> None:
+    _print(_screen(audit), file)
+
+
+def _print(parts: Iterable[RenderableType], file: TextIO | None) -> None:
     console = Console(file=file)
     # A pipe or a CI log has no width of its own.
     console.width = min(console.width, WIDTH) if console.is_terminal else WIDTH
     with console.capture() as screen:
-        for part in _screen(audit):
+        for part in parts:
             console.print(part)
     text = re.sub(r" +\n", "\n", screen.get())
     console.file.write(text.encode(console.encoding, errors="replace").decode(console.encoding))
+    console.file.flush()
 
 
 def as_text(audit: Audit) -> str:
     file = io.StringIO()
-    show(audit, file)
+    show_preflight(audit.preflight, file)
+    show_result(audit, file)
     return Text.from_ansi(file.getvalue()).plain.rstrip()
 
 
@@ -60,10 +76,8 @@ def _screen(audit: Audit) -> Iterator[RenderableType]:
 
 
 def _setting(audit: Audit) -> Iterator[tuple[str, str]]:
-    labels = f"labels in {audit.target}" if audit.target else "no labels, so the clean predictions stand in"
-    if audit.positive_label is not None:
-        labels += f" (positive: {audit.positive_label})"
-    yield "Audited", f"{audit.model} on {audit.data}: {audit.task}, {audit.rows:,} rows, {labels}"
+    labels = f"labels in {audit.target}" if audit.target else "no labels"
+    yield "Audited", f"{audit.model} on {audit.data}: {audit.rows:,} rows, {labels}"
     scores = [
         f"{audit.metric_title if name == audit.metric else BUILT_IN[name].title} {score(name, value)}"
         for name, value in sorted(audit.baseline.items(), key=lambda item: item[0] != audit.metric)

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import logging
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dqtest.errors import DqtestError, first_line
+from dqtest.mlflow_calls import LOCAL_DATABASE, TIMEOUT, quiet_and_quick, without_credentials
 from dqtest.outputs.json_file import FILE_NAME, as_json
 from dqtest.results.records import Audit, Gate, Outcome, Verdict
 
@@ -20,17 +18,8 @@ if TYPE_CHECKING:
     from mlflow import MlflowClient
 
 EXPERIMENT = "dqtest"
-LOCAL_FOLDER = "mlruns"
-TIMEOUT = 5  # seconds to wait for a server
 _LOCK_TIMEOUT = 60
 _LONGEST_PARAM = 500
-
-# MLflow's own defaults retry a dead server for minutes. The user's settings win over these.
-_QUICK = {
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
-    "MLFLOW_HTTP_REQUEST_TIMEOUT": str(TIMEOUT),
-    "MLFLOW_DISABLE_AGENT_HINT": "1",
-}
 
 
 @dataclass(frozen=True)
@@ -41,16 +30,16 @@ class LoggedRun:
 
 def log_run(audit: Audit) -> LoggedRun:
     """Logs to MLFLOW_TRACKING_URI, or else to mlruns/ under the working directory."""
-    folder = Path(LOCAL_FOLDER).absolute()
+    database = LOCAL_DATABASE.absolute()
     named = os.environ.get("MLFLOW_TRACKING_URI")
-    uri = named or f"sqlite:///{(folder / 'mlflow.db').as_posix()}"
+    uri = named or f"sqlite:///{database.as_posix()}"
     try:
-        with _quiet_and_quick():
-            client, experiment = _open(uri, None) if named else _open_local(uri, folder)
-            return LoggedRun(_log(client, experiment, audit), _without_credentials(uri))
+        with quiet_and_quick():
+            client, experiment = _open(uri, None) if named else _open_local(uri, database.parent)
+            return LoggedRun(_log(client, experiment, audit), without_credentials(uri))
     except Exception as error:
         raise DqtestError(
-            _without_credentials(f"Could not log to MLflow at {uri} ({first_line(error)})."),
+            without_credentials(f"Could not log to MLflow at {uri} ({first_line(error)})."),
             "Check MLFLOW_TRACKING_URI, or pass --no-mlflow.",
         ) from error
 
@@ -72,22 +61,6 @@ def summary_metrics(audit: Audit) -> dict[str, float]:
         **{f"baseline.{name}": score for name, score in audit.baseline.items()},
     }
     return {name: float(value) for name, value in metrics.items() if value is not None}
-
-
-@contextmanager
-def _quiet_and_quick() -> Iterator[None]:
-    # Left set: MLflow sends telemetry from a thread of its own, and as the process exits.
-    os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
-    added = {name: value for name, value in _QUICK.items() if name not in os.environ}
-    os.environ.update(added)
-    silenced = logging.root.manager.disable
-    logging.disable(logging.WARNING)
-    try:
-        yield
-    finally:
-        logging.disable(silenced)
-        for name in added:
-            del os.environ[name]
 
 
 def _open_local(uri: str, folder: Path) -> tuple[MlflowClient, str]:
@@ -150,7 +123,3 @@ def _log(client: MlflowClient, experiment: str, audit: Audit) -> str:
         # The client's own method prints links to stdout.
         client.update_run(run.run_id, status)
     return str(run.run_id)
-
-
-def _without_credentials(text: str) -> str:
-    return re.sub(r"(://)\S*@|(?<=[?&])(\w+=)[^\s&]+", lambda found: found[1] or f"{found[2]}…", text)

@@ -11,8 +11,19 @@ from dqtest.corruptions.mechanisms import WORST_CASE
 from dqtest.errors import listing
 from dqtest.metrics.choice import Metric
 from dqtest.results.records import Finding, Gate, Outcome, Scenario, Verdict
-from dqtest.results.words import percent, score, share_of_rows
+from dqtest.words import percent, score
 
+_WHICH_ROWS = {
+    "mcar": "at random",
+    "mar": "depending on {driver}",
+    "mnar": "mostly high values",
+    "mnar_low": "mostly low values",
+    "mnar_tails": "mostly extreme values",
+    "mnar_centre": "mostly middle values",
+    "segment": "within a group of {driver}",
+    "burst": "in one stretch",
+    "worst_case": "the worst case",
+}
 _GRAVEST_FIRST = [Verdict.FAIL, Verdict.INCONCLUSIVE, Verdict.PASS, None]
 _WRECKED = 2  # past this loss, the score itself says more than a percentage
 
@@ -115,7 +126,7 @@ def _summary(examined: Examined, scenario: Scenario, metric: Metric) -> str:
         return f"{what} were not injected: {scenario.reason}."
     if scenario.outcome is Outcome.CAUGHT:
         return f"{what} are refused ({scenario.reason})."
-    at = "" if fault.reshapes_frame else f" at {share_of_rows(scenario, fault.columns[0].is_ordered)}"
+    at = "" if fault.reshapes_frame else f" at {_share_of_rows(scenario, fault.columns[0].is_ordered)}"
     if scenario.outcome is Outcome.CRASH:
         at = "" if fault.reshapes_frame else f" at {percent(scenario.rate)} of rows"
         sentence = f"{what} crash the system{at} ({scenario.reason})."
@@ -148,3 +159,13 @@ def _cost(what: str, scenario: Scenario, loss: float, metric: Metric, at: str) -
         hardest = max(group_losses, key=group_losses.__getitem__)
         sentence += f" The group hit hardest is {hardest.strip()}, at {percent(group_losses[hardest])}."
     return sentence
+
+
+def _share_of_rows(scenario: Scenario, ordered: bool) -> str:
+    """Such as "10% of rows (at random)". `ordered` is whether the column has high and low values."""
+    if scenario.rate == 1:
+        return "every row"
+    which = _WHICH_ROWS[scenario.mechanism].format(driver=scenario.driver)
+    if scenario.mechanism.startswith("mnar") and not ordered:
+        which = "mostly some levels"
+    return f"{percent(scenario.rate)} of rows ({which})"

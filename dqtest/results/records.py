@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from dqtest.inference import Inference
 from dqtest.metrics.intervals import Uncertainty
 
 FORMAT_VERSION = 1
@@ -105,6 +106,7 @@ class Audit:
     nr_error: str
     baseline: dict[str, float | None]
     groups: dict[str, dict[str, float | None]]
+    preflight: list[Inference]
     notes: list[str]
     not_run: dict[str, str]
     options: dict[str, Any]

@@ -11,7 +11,7 @@ from dqtest.corruptions.mechanisms import WORST_CASE
 from dqtest.errors import DqtestError
 from dqtest.options import Options
 from dqtest.results.records import Gate, Outcome, Scenario, Verdict
-from dqtest.results.words import count, percent
+from dqtest.words import count, percent
 
 OUTAGE_BUDGETS = 4
 PASS_BUDGETS = 2

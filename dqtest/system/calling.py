@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from dqtest.arrays import Array
+from dqtest.errors import listing
 
 Predict = Callable[[pd.DataFrame], Any]
 
@@ -30,6 +31,32 @@ class Unaligned(BadAnswer):
 class Answer:
     values: Array
     rows: Array  # the position in the frame that each value is for
+    columns: Array | None = None  # the names of several values to a row, if the system gave any
+
+    def checked(self) -> Answer:
+        """Itself, if it has one label or number, or a row of numbers, for each row."""
+        values = self.values
+        if values.ndim > 2 or (values.ndim == 2 and values.dtype.kind not in "iuf"):
+            raise BadAnswer(f"it returned shape {values.shape}, not one label or number per row")
+        if not np.isfinite(values).all() if values.dtype.kind == "f" else pd.isna(values).any():
+            raise BadAnswer("it returned NaN or infinity")
+        return self
+
+    def head(self, count: int) -> Answer:
+        return Answer(self.values[:count], self.rows[:count])
+
+    def matches(self, other: Answer | None) -> bool:
+        """Equal, but for rounding."""
+        if (
+            other is None
+            or self.values.shape != other.values.shape
+            or not np.array_equal(self.rows, other.rows)
+        ):
+            return False
+        if self.values.dtype.kind == other.values.dtype.kind == "f" and self.values.size:
+            spread = np.nan_to_num(np.nanstd(self.values))
+            return np.allclose(self.values, other.values, rtol=1e-7, atol=1e-6 * spread, equal_nan=True)
+        return np.array_equal(self.values, other.values)
 
 
 def ask(predict: Predict, frame: pd.DataFrame) -> Answer:
@@ -39,8 +66,9 @@ def ask(predict: Predict, frame: pd.DataFrame) -> Answer:
     output = predict(frame.copy().set_axis(index))
     values = _values(output, len(frame))
     rows = _rows_by_index(output, index)
+    columns = np.asarray(output.columns) if isinstance(output, pd.DataFrame) and values.ndim == 2 else None
     if len(values) == len(frame):
-        return Answer(values, np.arange(len(frame)) if rows is None else rows)
+        return Answer(values, np.arange(len(frame)) if rows is None else rows, columns)
     if not len(values):
         return Answer(values, np.arange(0))
     if isinstance(output, pd.Series | pd.DataFrame) and (rows is None or _counts_from_zero(output.index)):
@@ -50,7 +78,7 @@ def ask(predict: Predict, frame: pd.DataFrame) -> Answer:
         values, rows = _values(output, len(frame)), _rows_by_index(output, index)
     if rows is None:
         raise Unaligned(len(values), len(frame))
-    return Answer(values, rows)
+    return Answer(values, rows, columns)
 
 
 def _values(output: Any, given: int) -> Array:
@@ -59,6 +87,8 @@ def _values(output: Any, given: int) -> Array:
         raise BadAnswer(f"it returned one {type(output).__name__} for {given:,} rows")
     if len(values) > given:
         raise BadAnswer(f"it returned {len(values):,} answers for {given:,} rows")
+    if values.dtype == object and values.size and isinstance(values.flat[0], float):
+        values = pd.DataFrame(values).infer_objects().to_numpy()
     return values[:, 0] if values.shape[1:] == (1,) else values
 
 
@@ -73,11 +103,20 @@ def _counts_from_zero(index: pd.Index[Any]) -> bool:
     return index.dtype.kind in "iu" and bool(index.max() == len(index) - 1)
 
 
-def one_per_row(answer: Answer) -> Array:
-    """The answer's values, which must be one label or one finite number for each row."""
-    values = answer.values
-    if values.ndim != 1:
-        raise BadAnswer(f"it returned shape {values.shape}, not one label or number per row")
-    if not np.isfinite(values).all() if values.dtype.kind == "f" else pd.isna(values).any():
-        raise BadAnswer("it returned NaN or infinity")
-    return values
+def one_output(predict: Predict, wanted: Any) -> Predict:
+    """The part of each answer with this name or, in an array or a tuple, at this position."""
+
+    def chosen(frame: pd.DataFrame) -> Any:
+        output = predict(frame)
+        if isinstance(output, pd.DataFrame | Mapping):
+            parts = dict(output.items())
+        else:
+            parts = dict(
+                enumerate(output if isinstance(output, tuple) else np.atleast_2d(np.asarray(output).T))
+            )
+        for name, part in parts.items():
+            if str(name) == str(wanted):
+                return part
+        raise BadAnswer(f"it has no output {wanted}, only {listing(parts)}")
+
+    return chosen

@@ -1,87 +1,141 @@
-"""Loads models, and functions that are named on the command line."""
+"""Turns what the user gave as a model into an object that predicts."""
 
 from __future__ import annotations
 
-import importlib
-import importlib.util
 import os
 import re
-import sys
-from operator import attrgetter
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
-import joblib
+from sklearn.exceptions import InconsistentVersionWarning
 
-from dqtest.errors import DqtestError, first_line
+from dqtest.errors import DqtestError, first_line, listing, unknown
+from dqtest.inference import Inference
+from dqtest.mlflow_calls import LOCAL_DATABASE, quiet_and_quick, without_credentials
+from dqtest.options import Options
+from dqtest.system.code import as_main, is_reference, load_object
+from dqtest.system.formats import read_model_file
 
-_REFERENCE = re.compile(r"(?P<source>.+\.py|[\w.]+):(?P<name>[\w.]+)")
+_MLFLOW_URI = re.compile(r"(runs|models):/")
+_PART_OF_THE_SYSTEM = re.compile(r"thresh|cut_?off", re.IGNORECASE)
 
 
-def load_model(model: Any) -> Any:
-    if isinstance(model, str | os.PathLike):
-        path = Path(model)
-        model = load_object(str(model)) if is_reference(str(model)) and not path.exists() else _unpickle(path)
-    if isinstance(model, type) or not (hasattr(model, "predict") or callable(model)):
+def load_model(given: Any, options: Options) -> tuple[Any, list[Inference]]:
+    model = given
+    inferences: list[Inference] = []
+    if isinstance(given, str | os.PathLike):
+        with _same_scikit_learn(options, inferences):
+            model = _load(given, options)
+    if options.model_key is not None or (isinstance(model, Mapping | list | tuple) and not _predicts(model)):
+        model = _member(model, options.model_key, inferences)
+    if not _predicts(model):
         found = f"the class {model.__name__}" if isinstance(model, type) else f"a {type(model).__name__}"
         raise DqtestError(
             f"The model is {found}, which cannot predict.",
             "Give a fitted estimator or pipeline, or a function from a frame to predictions.",
         )
-    return model
+    return model, inferences
 
 
-def is_reference(text: object) -> bool:
-    return isinstance(text, str) and bool(_REFERENCE.fullmatch(text))
+def _load(given: str | os.PathLike[str], options: Options) -> Any:
+    path = Path(given)
+    if _MLFLOW_URI.match(str(given)):
+        return _mlflow_model(str(given), options)
+    if (path / "MLmodel").is_file() or (path.name == "MLmodel" and path.is_file()):
+        return _mlflow_model(str((path if path.is_dir() else path.parent).absolute()), options)
+    if path.is_file():
+        return read_model_file(path, options)
+    if is_reference(str(given)):
+        with as_main(options.code):
+            return load_object(str(given))
+    raise DqtestError(
+        f"{path} is a folder with no MLmodel file."
+        if path.is_dir()
+        else f"There is no model file at {path}.",
+        "Give a model's file, an MLflow folder or URI, or an object as module:name or file.py:name.",
+    )
 
 
-def load_object(reference: str) -> Any:
-    """The object named by `module:name` or `file.py:name`."""
-    source, _, name = reference.rpartition(":")
-    _make_importable(Path.cwd())
+def _mlflow_model(uri: str, options: Options) -> Any:
+    settings = {}
+    if _MLFLOW_URI.match(uri) and not os.environ.get("MLFLOW_TRACKING_URI"):
+        # MLflow would make an empty store, and then not find the model in it.
+        stores = [each for each in (Path("mlflow.db"), LOCAL_DATABASE) if each.is_file()]
+        if not stores:
+            raise DqtestError(f"There is no MLflow store here to find {uri} in.", "Set MLFLOW_TRACKING_URI.")
+        settings["MLFLOW_TRACKING_URI"] = f"sqlite:///{stores[0].absolute().as_posix()}"
     try:
-        module = _run_file(Path(source)) if source.endswith(".py") else importlib.import_module(source)
-        return attrgetter(name)(module)
-    except (Exception, SystemExit) as error:
-        raise DqtestError(
-            f"Could not load {reference} ({first_line(error)}).",
-            f"Check that {source} can be imported from this folder, and that it defines {name}.",
-        ) from error
+        with quiet_and_quick(**settings), as_main(options.code):
+            import mlflow.pyfunc
 
-
-def _run_file(path: Path) -> ModuleType:
-    _make_importable(path.parent)
-    spec = importlib.util.spec_from_file_location(f"_dqtest_user_{path.stem}", path)
-    assert spec and spec.loader, "a .py file always has a loader"
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
-
-
-def _unpickle(path: Path) -> Any:
-    if not path.is_file():
-        raise DqtestError(
-            f"There is no model file at {path}.",
-            "Give a pickle or joblib file, or name an object as module:name or file.py:name.",
-        )
-    # A pickle names the modules of its custom steps, and those usually sit here or beside it.
-    _make_importable(Path.cwd())
-    _make_importable(path.parent)
-    try:
-        return joblib.load(path)
-    except (ImportError, AttributeError) as error:
-        raise DqtestError(
-            f"{path} needs code that cannot be imported ({first_line(error)}).",
-            "Run dqtest in the model's own environment, with its custom classes in a module beside it.",
-        ) from error
+            return mlflow.pyfunc.load_model(uri, suppress_warnings=True)
+    except DqtestError:
+        raise
     except Exception as error:
         raise DqtestError(
-            f"{path} is not a pickle or joblib file that can be read ({first_line(error)}).",
-            "Save the model with joblib.dump, and give it first: dqtest audit MODEL DATA.",
+            without_credentials(f"Could not load the MLflow model {uri} ({first_line(error)})."),
+            "Check it and MLFLOW_TRACKING_URI, and install what the model's requirements.txt lists.",
         ) from error
 
 
-def _make_importable(folder: Path) -> None:
-    if str(folder.resolve()) not in sys.path:
-        sys.path.append(str(folder.resolve()))
+@contextmanager
+def _same_scikit_learn(options: Options, inferences: list[Inference]) -> Iterator[None]:
+    """Another minor version can load a model and score it differently, or fail to load it at all."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", InconsistentVersionWarning)
+        try:
+            yield
+        finally:
+            for found in (
+                each.message for each in caught if isinstance(each.message, InconsistentVersionWarning)
+            ):
+                saved, here = found.original_sklearn_version, found.current_sklearn_version
+                if saved.split(".")[:2] == here.split(".")[:2]:
+                    continue
+                says = f"The model was saved by scikit-learn {saved}, and this is {here}."
+                if "version" not in options.allow:
+                    raise DqtestError(
+                        says, f"Run pip install scikit-learn=={saved}, or pass --allow version."
+                    )
+                inferences.append(Inference(says, "--allow"))
+                break
+
+
+def _predicts(thing: Any) -> bool:
+    return not isinstance(thing, type) and (hasattr(thing, "predict") or callable(thing))
+
+
+def _member(bundle: Any, wanted: Any, inferences: list[Inference]) -> Any:
+    if not isinstance(bundle, Mapping | list | tuple):
+        raise DqtestError(
+            f"The model is a {type(bundle).__name__}, which has no keys.", "Leave out --model-key."
+        )
+    members = {
+        str(key): each for key, each in (bundle.items() if isinstance(bundle, Mapping) else enumerate(bundle))
+    }
+    if wanted is not None:
+        if str(wanted) not in members:
+            raise unknown("model key", wanted, members)
+        return members[str(wanted)]
+    models = [key for key, each in members.items() if _predicts(each)]
+    if not models:
+        return bundle
+    if len(models) > 1:
+        raise DqtestError(f"The file holds the models {listing(models)}.", "Choose one with --model-key.")
+    # A scaler or a threshold that was saved beside the model is part of what production runs.
+    parts = [key for key, each in members.items() if key not in models and _is_a_part(key, each)]
+    if parts:
+        raise DqtestError(
+            f"The file holds {listing(parts)} beside {models[0]}, and does not say how they work together.",
+            f"Give a function that applies them all, as file.py:function, or pass --model-key {models[0]}.",
+        )
+    inferences.append(Inference(f"The model is the file's entry {models[0]}.", "--model-key"))
+    return members[models[0]]
+
+
+def _is_a_part(key: str, member: Any) -> bool:
+    inside = member.values() if isinstance(member, Mapping) else member if isinstance(member, list) else []
+    return bool(_PART_OF_THE_SYSTEM.search(key)) or any(hasattr(each, "fit") for each in [member, *inside])

@@ -12,9 +12,9 @@ import pandas as pd
 
 from dqtest.arrays import Array
 from dqtest.metrics.predictions import Predictions
-from dqtest.system.calling import Answer, BadAnswer, Predict, ask, one_per_row
+from dqtest.system.calling import Answer, Predict, ask
 from dqtest.system.failures import Failure, FailureReader
-from dqtest.system.task import Task
+from dqtest.system.task import Classification, Task
 
 _BATCH_ROWS = 20_000
 
@@ -53,7 +53,7 @@ class System:
         yield from self._predict_together(batch)
 
     def interpret(self, answer: Answer, frame: pd.DataFrame) -> Predictions:
-        decoded = self.task.decode(one_per_row(answer))
+        decoded = self.task.decode(answer.checked().values)
         values, kept = np.zeros(len(frame), dtype=decoded.dtype), np.zeros(len(frame), dtype=bool)
         values[answer.rows], kept[answer.rows] = decoded, True
         return Predictions(values, kept, self._scores(answer, frame))
@@ -67,15 +67,10 @@ class System:
             yield from map(self.predict, frames)
 
     def _scores(self, answer: Answer, frame: pd.DataFrame) -> Array:
-        if self.score is None or self.task.classes is None:
+        if self.score is None or not isinstance(self.task, Classification):
             return np.zeros((len(frame), 0))
         if self.score is not self.answer:
-            answer = ask(self.score, frame)
-        given = answer.values.astype(float)
-        if np.isnan(given).any():
-            raise BadAnswer("it returned NaN scores")
-        if given.ndim == 1:  # one class's probability or margin: the other class has the rest
-            given = np.column_stack([1 - given, given])[:, :: -1 if self.task.probability_of == 0 else 1]
+            answer = ask(self.score, frame).checked()
         scores = np.zeros((len(frame), len(self.task.classes)))
-        scores[answer.rows, : given.shape[1]] = given
+        scores[answer.rows] = self.task.scores(answer.values)
         return scores

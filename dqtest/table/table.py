@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from dqtest.arrays import Array, generator
-from dqtest.errors import DqtestError, unknown
+from dqtest.errors import DqtestError
 from dqtest.options import Options
 from dqtest.table.column import Column, Kind
-from dqtest.table.reading import find_column
+from dqtest.table.names import find_column
 
 BLOCKS = 40
 MIN_ROWS = 10
@@ -20,15 +20,15 @@ MAX_GROUPS = 50
 
 
 class Table:
-    def __init__(self, inputs: pd.DataFrame, whole: pd.DataFrame, options: Options) -> None:
-        """`inputs` is what the system is given. `whole` has the same rows, with every column."""
+    def __init__(self, inputs: pd.DataFrame, context: pd.DataFrame, options: Options) -> None:
+        """`inputs` is what the system is given. `context` has the same rows, with --group and its like."""
         self.frame = inputs
         self.rows = len(inputs)
         block_count = min(BLOCKS, self.rows // 2)
         self.blocks = generator(options.seed, "blocks").permutation(self.rows) % block_count
         self.columns = [Column(name, values, self.blocks) for name, values in inputs.items()]
         self.group, self.time, self.driver = (
-            None if name is None else Column(name, whole[find_column(whole, name)], self.blocks)
+            None if name is None else Column(name, context[find_column(context.columns, name)], self.blocks)
             for name in (options.group, options.time, options.driver)
         )
         if self.group is not None and not 1 <= len(self.group.levels) <= MAX_GROUPS:
@@ -40,14 +40,12 @@ class Table:
         if self.time is not None and self.time.kind not in (Kind.NUMBER, Kind.DATE):
             raise DqtestError(
                 f"--time {self.time.label} holds neither numbers nor dates that dqtest can order.",
-                "Write its dates as 2024-03-09 or 2024-03-09 08:15:00.",
+                "Give the form of its dates, as in --date-format %d/%m/%Y.",
             )
 
     def column(self, name: Any) -> Column:
-        for column in self.columns:
-            if column.label == str(name):
-                return column
-        raise unknown("input column", name, self.frame.columns)
+        found = find_column(self.frame.columns, name, "input column")
+        return next(column for column in self.columns if column.name == found)
 
     def with_values(self, replacements: Mapping[Hashable, pd.Series[Any]]) -> pd.DataFrame:
         """The inputs with some columns replaced, by position."""

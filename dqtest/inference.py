@@ -1,0 +1,9 @@
+"""Something that dqtest decided by itself, and how the user can decide otherwise."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Inference:
+    says: str
+    override: str

@@ -1,0 +1,216 @@
+"""Brings a model and its data together, and scores the data as given."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dqtest.arrays import Array, Mask
+from dqtest.errors import DqtestError, listing
+from dqtest.inference import Inference
+from dqtest.metrics.choice import Metric, choose_metric
+from dqtest.metrics.predictions import Predictions
+from dqtest.metrics.scorer import Scorer
+from dqtest.metrics.tallies import ClassificationTally, RegressionTally
+from dqtest.options import Options
+from dqtest.preflight import checks
+from dqtest.preflight.feeding import Feed, fails_on_clean_data, find_feed, require_one_reading
+from dqtest.preflight.meaning import find_task, own_classes
+from dqtest.preflight.overlap import in_training
+from dqtest.preflight.roles import find_roles
+from dqtest.system.calling import Predict, ask, one_output
+from dqtest.system.failures import FailureReader
+from dqtest.system.families import adapt
+from dqtest.system.families.model import Model
+from dqtest.system.loading import load_model
+from dqtest.system.system import System
+from dqtest.system.task import Classification, Task
+from dqtest.table.cells.expected import Expected
+from dqtest.table.cells.readings import Reader
+from dqtest.table.files import open_data
+from dqtest.table.names import find_column, name_key, respellings
+from dqtest.table.table import MIN_ROWS, Table
+
+
+@dataclass(frozen=True)
+class Baseline:
+    system: System
+    table: Table
+    scorer: Scorer
+    target: str | None
+    repeats: bool  # whether the system gives the same answers each time
+    inferences: list[Inference]
+
+
+def score_baseline(given: Any, data: Any, options: Options) -> Baseline:
+    loaded, inferences = load_model(given, options)
+    model = adapt(loaded)
+    predict = _answering_method(model, options)
+    reader = _read(model, data, options, inferences)
+    reader, target, feed = _feed(model, predict, reader, options, inferences)
+    repeats = checks.answers_repeat(feed.through(predict), feed.frame, feed.answer, model.stock)
+    if repeats:
+        require_one_reading(feed, predict)
+    labels = None if target is None else reader.labels(target, own_classes(model, feed.answer).tolist())
+
+    kept = _rows_to_keep(feed, labels, options, inferences)
+    table = Table(feed.frame[kept], _context(reader, feed, options)[kept], options)
+    try:
+        answer = feed.answer if kept.all() else ask(feed.through(predict), table.frame).checked()
+    except Exception as error:
+        raise fails_on_clean_data(error) from error
+    _require_rows(len(answer.rows), "rows that the system answers for")
+    labels = None if labels is None else labels[kept].infer_objects()
+    task, truth = find_task(model, answer, labels, options, inferences)
+    classes = np.zeros(0) if task.classes is None else task.classes.labels
+    metric = choose_metric(options.metric, task.name, classes, task.positive, table.rows)
+
+    answering = feed.through(predict)
+    scoring = _scoring_method(model, metric, task, feed, answering, options)
+    system = System(task, answering, scoring, model.stock, FailureReader(table, options.expected_errors))
+    try:
+        clean = system.interpret(answer, table.frame)
+    except Exception as error:
+        raise fails_on_clean_data(error) from error
+    tally = _tally(task, clean, None if labels is None else truth)
+    scorer = Scorer(tally, metric, table.blocks, table.group_codes()[1])
+    name = None if target is None else str(target)
+    checks.require_skill(scorer, name, any(each.override == "--label-map" for each in inferences))
+    if not repeats:
+        inferences.append(checks.measure_noise(system, scorer, table.frame, options))
+    if not clean.kept.all():
+        says = f"The system drops {np.sum(~clean.kept):,} clean rows; coverage counts the others."
+        inferences.append(Inference(says, "--min-coverage"))
+    return Baseline(system, table, scorer, name, repeats, inferences)
+
+
+def _answering_method(model: Model, options: Options) -> Predict:
+    if options.threshold is not None and model.probabilities is not None:
+        return model.probabilities
+    return (
+        model.predict if options.output_column is None else one_output(model.predict, options.output_column)
+    )
+
+
+def _read(model: Model, data: Any, options: Options, inferences: list[Inference]) -> Reader:
+    source = open_data(data, model.names or model.inner_names, options)
+    frame, total = source.sample(options.max_rows, options.seed)
+    inferences += source.inferences
+    if total > len(frame):
+        inferences.append(
+            Inference(f"{len(frame):,} of the {total:,} rows are taken at random.", "--max-rows")
+        )
+    _require_rows(len(frame), "rows")
+    for name, _ in options.types:
+        find_column(frame.columns, name)
+    return Reader(frame, source, options)
+
+
+def _feed(
+    model: Model, predict: Predict, reader: Reader, options: Options, inferences: list[Inference]
+) -> tuple[Reader, Hashable | None, Feed]:
+    """The rows that may have a label, under the names that the model uses; the target; and the inputs."""
+    dropped = [find_column(reader.frame.columns, name) for name in options.drop]
+    renames = respellings((name for name in reader.frame.columns if name not in dropped), model.names or [])
+    while True:
+        named = reader.on(reader.frame.rename(columns=renames))
+        try:
+            roles = find_roles(model, predict, named, options)
+            empty = np.zeros(0, dtype=bool) if roles.target is None else named.is_empty(roles.target)
+            if empty.any():
+                named = named.on(named.frame[~empty])
+                _require_rows(len(named.frame), f"rows with a label in {roles.target}")
+            feed = find_feed(model, predict, named, roles, options)
+            break
+        except DqtestError as error:
+            # The user's own code says which names it wants only by failing without them.
+            asked = respellings(
+                (each for each in reader.frame.columns if each not in renames), _quoted(error)
+            )
+            if model.names is not None or not asked:
+                raise
+            renames |= asked
+    if shown := [str(old) for old, new in renames.items() if str(old) != new]:
+        inferences.append(Inference(f"The model spells {listing(shown, limit=3)} in another way.", "--names"))
+    inferences += [*roles.inferences, *feed.inferences]
+    if empty.any():
+        inferences.append(Inference(f"Rows with no label are left out: {empty.sum():,}.", "--no-labels"))
+    return named, roles.target, feed
+
+
+def _quoted(error: DqtestError) -> list[Hashable]:
+    found = re.findall(r"'([^'\n]+)'|\"([^\"'\n]+)\"|(?m:^- (.+)$)", str(error.__cause__ or ""))
+    return [name for name in map("".join, found) if name_key(name)]
+
+
+def _rows_to_keep(
+    feed: Feed, labels: pd.Series[Any] | None, options: Options, inferences: list[Inference]
+) -> Mask:
+    kept = np.ones(len(feed.frame), dtype=bool) if labels is None else labels.notna().to_numpy()
+    if not kept.all():
+        says = f"Rows whose label is a word for a gap are left out: {np.sum(~kept):,}."
+        inferences.append(Inference(says, "--na-values"))
+        _require_rows(int(kept.sum()), "rows with a label")
+    if options.train is None or options.held_out:
+        return kept
+    shared = in_training(feed, options) & kept
+    inferences.append(
+        Inference(f"Rows that are also in --train are left out: {shared.sum():,}.", "--held-out")
+    )
+    if np.sum(kept & ~shared) < MIN_ROWS:
+        raise DqtestError(
+            f"{shared.sum():,} of the {kept.sum():,} rows are in --train, which leaves too few to audit.",
+            "Give rows that the model was not trained on. If these match only by chance, pass --held-out.",
+        )
+    return kept & ~shared
+
+
+def _context(reader: Reader, feed: Feed, options: Options) -> pd.DataFrame:
+    """The columns that group and order the rows."""
+    context = feed.frame[[]].copy()
+    for name in (find_column(reader.frame.columns, each) for each in options.context):
+        context[name] = reader.readings(name, feed.candidates.expected.get(name, Expected()))[0].values
+    return context
+
+
+def _require_rows(count: int, what: str) -> None:
+    if count < MIN_ROWS:
+        raise DqtestError(
+            f"The data has {count} {what}, and an audit needs at least {MIN_ROWS}.",
+            "Give more rows: a few thousand usually decide the verdict.",
+        )
+
+
+def _scoring_method(
+    model: Model, metric: Metric, task: Task, feed: Feed, answering: Predict, options: Options
+) -> Predict | None:
+    if metric.needs == "predictions":
+        return None
+    if isinstance(task, Classification) and task.answers_in_scores:
+        return answering
+    if model.probabilities is not None:
+        try:
+            sample = ask(feed.through(model.probabilities), feed.frame[:1000]).checked()
+        except Exception as error:
+            raise fails_on_clean_data(error) from error
+        checks.check_probabilities(sample.values, options)
+        return feed.through(model.probabilities)
+    if model.margins is not None and metric.needs == "scores":
+        return feed.through(model.margins)
+    raise DqtestError(
+        f"{metric.name} needs {metric.needs}, and the model gives only labels.",
+        "Give a model with predict_proba or a function that returns probabilities, or another --metric.",
+    )
+
+
+def _tally(task: Task, clean: Predictions, truth: Array | None) -> ClassificationTally | RegressionTally:
+    scorable = clean.kept if truth is None else np.ones(len(truth), dtype=bool)
+    truth = clean.values if truth is None else truth
+    if task.classes is None:
+        return RegressionTally(truth, clean, scorable)
+    return ClassificationTally(truth, clean, scorable, len(task.classes), task.positive)

@@ -1,0 +1,63 @@
+"""The frames that a file could stand for."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from itertools import islice, product
+
+import pandas as pd
+
+from dqtest.system.families.model import Model
+from dqtest.table.cells.expected import Expected
+from dqtest.table.cells.readings import Reader
+from dqtest.table.cells.spelling import loosely
+from dqtest.table.names import name_key
+
+_MOST_CHOICES = 32
+
+Choice = Mapping[Hashable, int]  # for each column in doubt, which of its readings
+
+
+class Candidates:
+    def __init__(self, model: Model, reader: Reader, names: Sequence[Hashable]) -> None:
+        self.expected = expectations(model, reader.frame, names)
+        self.readings = {name: reader.readings(name, self.expected[name]) for name in names}
+
+    def choices(self) -> Iterator[Choice]:
+        """Likeliest first. When there are many, columns with the same doubt change together."""
+        in_doubt = {name: each for name, each in self.readings.items() if len(each) > 1}
+        few = math.prod(map(len, in_doubt.values())) <= _MOST_CHOICES
+        groups: dict[Hashable, list[Hashable]] = {}
+        for name, readings in in_doubt.items():
+            doubt = tuple(re.sub(r"'.*'|\(.*", "", each.how) for each in readings)
+            groups.setdefault(name if few else doubt, []).append(name)
+        turns = product(*(range(len(in_doubt[names[0]])) for names in groups.values()))
+        for turn in sorted(islice(turns, _MOST_CHOICES**2), key=sum)[:_MOST_CHOICES]:
+            yield {name: place for place, names in zip(turn, groups.values(), strict=True) for name in names}
+
+    def frame(self, choice: Choice) -> pd.DataFrame:
+        columns = [readings[choice.get(name, 0)].values for name, readings in self.readings.items()]
+        return pd.concat(columns, axis=1).set_axis(list(self.readings), axis=1).copy()
+
+
+def expectations(model: Model, frame: pd.DataFrame, names: Sequence[Hashable]) -> dict[Hashable, Expected]:
+    by_position = model.names is None and model.width == len(names)
+    by_name = {name_key(name): each for name, each in model.columns.items() if isinstance(name, str)}
+    found = {
+        name: (model.columns.get(place) if by_position else model.columns.get(str(name)))
+        or by_name.get(name_key(name))
+        or Expected()
+        for place, name in enumerate(names)
+    }
+    # Each list of levels belongs to a later column than the one before it.
+    remaining = iter(names)
+    for levels in model.unplaced_levels:
+        keys = set(map(loosely, levels))
+        for name in remaining:
+            cells = frame[name][:1000].dropna()
+            if cells[cells.astype(str) != ""].astype(object).map(loosely).isin(keys).mean() > 0.9:
+                found[name] = Expected(categorical=True, levels=levels, levels_are_certain=True)
+                break
+    return found

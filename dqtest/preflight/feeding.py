@@ -1,0 +1,136 @@
+"""Finds the form in which the system takes the data, and makes sure that no other form is as likely."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any, NamedTuple
+
+import pandas as pd
+from sklearn.exceptions import NotFittedError
+
+from dqtest.errors import DqtestError, first_line, listing
+from dqtest.inference import Inference
+from dqtest.options import Options
+from dqtest.preflight.candidates import Candidates, Choice
+from dqtest.preflight.checks import check_levels
+from dqtest.preflight.roles import Roles
+from dqtest.system.calling import Answer, BadAnswer, Predict, Unaligned, ask
+from dqtest.system.families.model import Model
+from dqtest.table.cells.readings import Reader, Reading
+from dqtest.table.files.typed import PolarsRows
+
+_SCREENING_ROWS = 100
+
+
+class Container(NamedTuple):
+    """What the system is handed in place of a pandas frame."""
+
+    convert: Callable[[pd.DataFrame], Any]
+    says: str = ""
+
+
+_FRAME = Container(lambda frame: frame)
+_ARRAY = Container(pd.DataFrame.to_numpy, "The model takes an array, with the columns in the data's order.")
+_POLARS = Container(
+    lambda frame: import_module("polars").from_pandas(frame), "The model takes a Polars frame."
+)
+
+
+@dataclass(frozen=True)
+class Feed:
+    candidates: Candidates
+    choice: Choice
+    container: Container
+    frame: pd.DataFrame
+    answer: Answer
+    inferences: list[Inference]
+
+    def through(self, method: Callable[[Any], Any]) -> Predict:
+        return _through(self.container, method)
+
+
+def find_feed(model: Model, predict: Predict, reader: Reader, roles: Roles, options: Options) -> Feed:
+    containers = [
+        _FRAME,
+        *[_POLARS] * isinstance(reader.source, PolarsRows),
+        *[_ARRAY] * (model.names is None),
+    ]
+    errors: list[BaseException] = []
+    for names in roles.inputs:
+        candidates = Candidates(model, reader, names)
+        levels = check_levels(candidates, options)
+        for choice in candidates.choices():
+            frame = candidates.frame(choice)
+            for container in containers:
+                try:
+                    if errors:
+                        ask(_through(container, predict), frame[:_SCREENING_ROWS])
+                    answer = ask(_through(container, predict), frame).checked()
+                except (Exception, SystemExit) as error:
+                    errors.append(error)
+                    if isinstance(error, Unaligned | NotFittedError):
+                        raise fails_on_clean_data(error) from error
+                else:
+                    said = [*_said(candidates, choice, container), *levels]
+                    return Feed(candidates, choice, container, frame, answer, said)
+    stray = next(filter(None, map(reader.stray_text, roles.inputs[0])), None)
+    raise stray or fails_on_clean_data(errors[0]) from errors[0]
+
+
+def require_one_reading(feed: Feed, predict: Predict) -> None:
+    """Refuses a column that the model accepts in two readings, and answers differently on."""
+    for name, readings in feed.candidates.readings.items():
+        chosen = feed.choice.get(name, 0)
+        for place, rival in enumerate(readings):
+            if place <= chosen or not rival.is_rival:
+                continue
+            answer = None
+            with suppress(Exception, SystemExit):
+                answer = ask(
+                    feed.through(predict), feed.candidates.frame({**feed.choice, name: place})
+                ).checked()
+            if answer is not None and not answer.matches(feed.answer):
+                raise _ambiguous(name, [readings[chosen], rival], readings)
+
+
+def fails_on_clean_data(error: BaseException) -> DqtestError:
+    if isinstance(error, NotFittedError):
+        return DqtestError("The model is not fitted.", "Fit it, then save it.")
+    if isinstance(error, Unaligned):
+        fix = "Have a system that drops rows return a pandas Series with the index of the rows that it kept."
+    elif isinstance(error, BadAnswer):
+        fix = "It must return a label, a number or probabilities for each row. "
+        fix += "If it returns several outputs, choose one with --output-column."
+    else:
+        fix = "Give the data as the model gets it in production, with any cleaning inside the model. "
+        fix += "Check --target, --drop and --types too."
+    said = error if isinstance(error, BadAnswer) else first_line(error)
+    return DqtestError(f"The model fails on the data as given ({said}).", fix)
+
+
+def _through(container: Container, method: Callable[[Any], Any]) -> Predict:
+    return lambda frame: method(container.convert(frame))
+
+
+def _said(candidates: Candidates, choice: Choice, container: Container) -> Iterator[Inference]:
+    by_reading: dict[tuple[str, str], list[Hashable]] = {}
+    for name, readings in candidates.readings.items():
+        reading = readings[choice.get(name, 0)]
+        if reading.how:
+            by_reading.setdefault((reading.how, reading.option.partition(" ")[0]), []).append(name)
+    for (how, option), names in by_reading.items():
+        yield Inference(f"{listing(names, limit=3)} {'is' if len(names) == 1 else 'are'} read {how}.", option)
+    if container.says:
+        yield Inference(container.says, "--drop")
+
+
+def _ambiguous(name: Hashable, two: list[Reading], readings: list[Reading]) -> DqtestError:
+    first, second = (each.how or "as it is written" for each in two)
+    options = dict.fromkeys(each.option for each in readings if " " in each.option)
+    return DqtestError(
+        f"{name} can be read {first} or {second}, and the model's answers depend on which.",
+        f"Pass {' or '.join(options)}.",
+    )

@@ -1,0 +1,118 @@
+"""Says which label each of the model's classes stands for. It goes by rule, and never by what scores best."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype
+from scipy.optimize import linear_sum_assignment
+
+from dqtest.arrays import Array
+from dqtest.errors import DqtestError, listing
+from dqtest.inference import Inference
+from dqtest.options import Options
+from dqtest.system.labels import Classes
+
+_STRAY_SHARE = 0.2  # of the rows outside the largest class, so that a rare class under two spellings shows
+_CLEARLY_BETTER = 0.1  # in accuracy
+
+
+def match_labels(
+    own: Array, given: Array, target: Hashable, options: Options, *, complete: bool, second: Any
+) -> tuple[Array, list[Inference]]:
+    """The label for each of `own`, or `own` itself if the two sides spell them alike.
+
+    `complete` is false if `own` is only what the system happened to answer. `second` is the label that
+    the second class must have, if the user has said so.
+    """
+    if options.label_map:
+        return _as_stated(own, given, target, options), []
+    if not len(given):
+        return own, []
+    in_data = _classes_of(given, own)
+    labels, counts = in_data.labels, np.bincount(in_data.encode(given))
+    is_known = Classes(own).encode(labels) < len(own)
+    never_seen = in_data.encode(own) == len(labels)
+    if second is not None and len(labels) == 2 and in_data.code(second) is not None:
+        return labels[:: 1 if in_data.code(second) == 1 else -1], []
+    if is_known.all() or not never_seen.any():
+        return own, []
+    if not complete and _are_codes(own, gaps=True) and own.min() >= 0 and own.max() == len(labels) - 1:
+        return _in_sorted_order(own, labels[own.astype(int)])
+    if len(own) == len(labels) and (_are_codes(own) or _are_codes(labels)):
+        return _in_sorted_order(own, labels[np.argsort(np.argsort(own))])
+    if counts[~is_known].sum() <= _STRAY_SHARE * (counts.sum() - counts.max()):
+        return own, []
+    raise DqtestError(
+        f"The model answers in {_some(own)}, but {target} holds {_some(labels)}.",
+        f"Say which is which, as in --label-map {own[0]}=LABEL,{own[-1]}=LABEL, or check --target.",
+    )
+
+
+def require_no_better_match(own: Array, truth: Array, called: Array, target: Hashable) -> None:
+    """Codes that stand for other labels than assumed can still score above chance. That is a refusal."""
+    if len(own) < 3 or not _are_codes(own, gaps=True):
+        return
+    size = max(truth.max(), called.max()) + 1
+    confusion = np.bincount(called * size + truth, minlength=size**2).reshape(size, size)
+    meant = linear_sum_assignment(confusion, maximize=True)[1]
+    gained, lost = (
+        np.sum((meant[called] == truth) & (called != truth)),
+        np.sum((meant[called] != truth) & (called == truth)),
+    )
+    if gained - lost > max(_CLEARLY_BETTER * len(truth), 4 * np.sqrt(gained + lost)):
+        raise DqtestError(
+            f"The model's codes {_some(own)} fit {target} far better in another order, so they may stand for "
+            "other labels than they seem to.",
+            f"Say what each code means, as in --label-map {own[0]}=LABEL,{own[1]}=LABEL.",
+        )
+
+
+def _as_stated(own: Array, given: Array, target: Hashable, options: Options) -> Array:
+    codes, in_data = Classes(own), _classes_of(given, own)
+    meant = own.astype(object)
+    for answer, label in options.label_map:
+        if (code := codes.code(answer)) is None:
+            raise DqtestError(
+                f"--label-map has {answer}={label}, but the model answers in {_some(own)}.",
+                "Write each pair as ANSWER=LABEL, with the model's answer first.",
+            )
+        meant[code] = label if (found := in_data.code(label)) is None else in_data.labels[found]
+    stated = Classes(meant)
+    left_out = [label for label in in_data.labels.tolist() if stated.code(label) is None]
+    if left_out and any(in_data.code(each) is None for each in meant):
+        raise DqtestError(
+            f"--label-map gives no answer for {listing(map(repr, left_out), limit=5)} of {target}.",
+            "Check its spelling, and give a pair for each of the model's classes.",
+        )
+    return meant
+
+
+def _in_sorted_order(own: Array, meant: Array) -> tuple[Array, list[Inference]]:
+    pairs = listing(
+        (f"{answer}={label}" for answer, label in zip(own.tolist(), meant.tolist(), strict=True)), 4
+    )
+    return meant, [Inference(f"The model's answers are the labels in sorted order: {pairs}.", "--label-map")]
+
+
+def _are_codes(labels: Array, gaps: bool = False) -> bool:
+    """Whole numbers that count from 0 or 1, or -1 and 1, or true and false."""
+    if infer_dtype(labels) not in ("integer", "floating", "boolean", "mixed-integer-float"):
+        return False
+    numbers = sorted(labels.astype(float).tolist())
+    counted = numbers[0] in (0, 1) and np.array_equal(np.diff(numbers), np.ones(len(numbers) - 1))
+    return counted or numbers == [-1, 1] or (gaps and all(each.is_integer() for each in numbers))
+
+
+def _classes_of(labels: Array, own: Array) -> Classes:
+    """In sorted order. Spellings of one label are merged, unless the model has a class for each."""
+    distinct = np.asarray(pd.factorize(labels, sort=True)[1])
+    apart = set(distinct.tolist()) <= set(own.tolist())
+    return Classes(distinct) if apart else Classes(distinct[:0], distinct)
+
+
+def _some(labels: Array) -> str:
+    return listing(map(repr, labels.tolist()), limit=5)

@@ -1,0 +1,160 @@
+"""Follows each input column through a model's parts, to the step that knows its levels."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.compose import ColumnTransformer
+from sklearn.feature_selection import SelectorMixin
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+from dqtest.system.families import boosters
+from dqtest.system.families.model import named, package_of
+from dqtest.table.cells.expected import Expected
+
+_LIBRARIES = {"sklearn", "imblearn", "xgboost", "lightgbm", "catboost"}
+_NO_MODELS = {"pandas", "numpy", "scipy", "logging"}
+_DEEPEST = 12
+_MOST_MEMBERS = 20  # of a list, such as a forest's trees
+
+
+class Origin(NamedTuple):
+    """The input column whose values a step is given."""
+
+    column: Hashable
+    certain: bool  # false once the user's own code may have changed them
+
+
+Origins = list[Origin | None] | None  # for each of a step's inputs; None if they cannot be followed
+
+
+class Tracer:
+    def __init__(self, model: Any, inputs: Sequence[Hashable]) -> None:
+        self.columns: dict[Hashable, Expected] = {}
+        self.names: list[Hashable] = []  # of the first part that has any
+        self.unplaced_levels: list[list[Any]] = []
+        self._seen: set[int] = set()
+        self._trace(model, [Origin(each, True) for each in inputs] or None, depth=0)
+
+    def _trace(self, part: Any, origins: Origins, depth: int) -> Origins:
+        """Notes what `part` knows, and returns the origins of its output."""
+        if part is None or isinstance(part, str):  # passthrough
+            return origins
+        if depth > _DEEPEST or id(part) in self._seen:
+            return None
+        self._seen.add(id(part))
+        if package_of(type(part)) not in _LIBRARIES:
+            origins = origins and [each and each._replace(certain=False) for each in origins]
+        if isinstance(part, Pipeline):
+            for _, step in part.steps:
+                if not hasattr(step, "fit_resample"):  # a sampler acts only in training
+                    origins = self._trace(step, origins, depth + 1)
+            return origins
+        own = names_of(part)
+        self.names = self.names or own or []
+        if origins is None or len(origins) != (getattr(part, "n_features_in_", None) or len(origins)):
+            origins = [Origin(name, False) for name in own] if own else None
+        if origins is not None:
+            with suppress(_Opaque):
+                return self._through(part, origins, own, depth)
+        passes_on = package_of(type(part)) in _LIBRARIES and not hasattr(part, "estimators_features_")
+        for member in _members(part):
+            self._trace(member, origins if passes_on else None, depth + 1)
+        return None
+
+    def _through(self, part: Any, origins: list[Origin | None], own: Any, depth: int) -> Origins:
+        if isinstance(part, ColumnTransformer) and hasattr(part, "transformers_"):
+            output: list[Origin | None] = []
+            for name, branch, columns in part.transformers_:
+                size = part.output_indices_[name].stop - part.output_indices_[name].start
+                given = [origins[place] for place in selected(columns, own or range(len(origins)))]
+                passed = self._trace(branch, given, depth + 1) if size else None
+                output += passed if passed and len(passed) == size else [None] * size
+            return output
+        if isinstance(part, FunctionTransformer) and part.func is None:
+            return origins
+        if isinstance(part, SimpleImputer | SelectorMixin) and hasattr(part, "n_features_in_"):
+            if isinstance(gap := getattr(part, "missing_values", None), str):
+                for origin in origins:
+                    self._note(origin, Expected(levels=[gap]))
+            by_name = dict(zip(own or [f"x{place}" for place in range(len(origins))], origins, strict=True))
+            return [by_name.get(name) for name in part.get_feature_names_out()]
+        if hasattr(part, "categories_") and len(part.categories_) == len(origins):
+            for origin, levels in zip(origins, part.categories_, strict=True):
+                dtype = "float32" if levels.dtype == np.float32 else None
+                self._note(origin, Expected(None, dtype, False, pd.Index(levels).tolist(), True))
+        elif hasattr(part, "build_analyzer"):
+            self._note(origins[0], Expected("text"))
+        elif booster := boosters.adapt(part):
+            for origin, column in zip(origins, booster.names or range(len(origins)), strict=False):
+                if column in booster.columns:
+                    self._note(origin, booster.columns[column])
+            if all(each is None or each.certain for each in origins):
+                self.unplaced_levels = booster.unplaced_levels
+        else:
+            raise _Opaque
+        return None
+
+    def _note(self, origin: Origin | None, found: Expected) -> None:
+        if origin is None:
+            return
+        known = self.columns.setdefault(origin.column, Expected())
+        known.levels = list(dict.fromkeys([*known.levels, *found.levels]))
+        if origin.certain:
+            known.kind, known.dtype = known.kind or found.kind, known.dtype or found.dtype
+            known.categorical |= found.categorical
+            known.levels_are_certain |= found.levels_are_certain
+
+
+class _Opaque(Exception):
+    """The part knows nothing itself, though its members may."""
+
+
+def names_of(part: Any) -> list[Hashable] | None:
+    booster = boosters.adapt(part)
+    if booster is not None:
+        return booster.names
+    return named(getattr(part, "feature_names_in_", None), "Column_{}")
+
+
+def selected(columns: Any, names: Sequence[Hashable]) -> list[int]:
+    """The positions that a ColumnTransformer's choice of columns stands for."""
+    places = pd.Series(range(len(names)), index=list(names))
+    ends = [columns.start, columns.stop] if isinstance(columns, slice) else np.atleast_1d(columns).tolist()
+    by_name = any(isinstance(each, str) for each in ends)
+    chosen = columns if isinstance(columns, slice) else ends
+    return list((places.loc if by_name else places.iloc)[chosen])
+
+
+def _members(part: Any) -> Iterator[Any]:
+    """The objects that a wrapper or a function holds, among which a model may be."""
+    if inspect.isfunction(part):
+        cells = [cell.cell_contents for cell in part.__closure__ or () if not repr(cell).endswith("empty>")]
+        used = [part.__globals__[name] for name in part.__code__.co_names if name in part.__globals__]
+        held = [*cells, *used, *(part.__defaults__ or ())]
+    elif inspect.ismethod(part):
+        held = [part.__self__]
+    elif isinstance(part, partial):
+        held = [part.func, *part.args, *part.keywords.values()]
+    elif isinstance(part, Mapping | list | tuple):
+        held = list(islice(part.values() if isinstance(part, Mapping) else part, _MOST_MEMBERS))
+    else:
+        held = list(getattr(part, "__dict__", {}).values())
+    return filter(_may_hold_a_model, held)
+
+
+def _may_hold_a_model(thing: Any) -> bool:
+    if inspect.isfunction(thing):
+        return "site-packages" not in thing.__code__.co_filename
+    if inspect.ismodule(thing) or inspect.isclass(thing) or package_of(type(thing)) in _NO_MODELS:
+        return False
+    return hasattr(thing, "__dict__") or inspect.ismethod(thing) or isinstance(thing, Mapping | list | tuple)

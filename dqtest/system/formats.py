@@ -1,0 +1,104 @@
+"""Model files. Each is known by its first bytes, since people name them all model.pkl."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import joblib
+
+from dqtest.errors import DqtestError, first_line, listing
+from dqtest.options import Options
+from dqtest.system.code import as_main, make_importable
+from dqtest.table.files.source import require_fetched
+
+_HEAD_BYTES = 4096
+
+
+def read_model_file(path: Path, options: Options) -> Any:
+    # A pickle names the modules of its custom steps, and those usually sit here or beside it.
+    make_importable(Path.cwd())
+    make_importable(path.parent)
+    try:
+        require_fetched(path)
+        with path.open("rb") as file:
+            head = file.read(_HEAD_BYTES)
+        reader = next((each for start, each in _READERS if re.match(start, head, re.DOTALL)), _pickle)
+        with as_main(options.code):
+            return reader(path, options)
+    except DqtestError:
+        raise
+    except (ImportError, AttributeError) as error:
+        raise _lacks_code(path, error, options) from error
+    except Exception as error:
+        raise DqtestError(
+            f"{path} is not a model file that can be read ({first_line(error)}).",
+            "Give a pickle, joblib, skops, XGBoost, LightGBM or CatBoost file, before the data. "
+            "For any other format, name a function that predicts with it as file.py:function.",
+        ) from error
+
+
+def _pickle(path: Path, _: Options) -> Any:
+    return joblib.load(path)
+
+
+def _skops(path: Path, options: Options) -> Any:
+    skops = import_module("skops.io")
+    untrusted = [each for each in skops.get_untrusted_types(file=path) if each not in options.trust]
+    if untrusted:
+        raise DqtestError(
+            f"{path} holds types that skops does not trust: {listing(untrusted, limit=100)}.",
+            f"If you trust them, pass --trust {','.join([*options.trust, *untrusted])}",
+        )
+    return skops.load(path, trusted=list(options.trust))
+
+
+def _xgboost(path: Path, _: Options) -> Any:
+    xgboost = import_module("xgboost")
+    booster = xgboost.Booster(model_file=bytearray(path.read_bytes()))
+    # A file that an estimator saved is served by that estimator, which stops at its best iteration.
+    kind = re.search("classifier|regressor", booster.attr("scikit_learn") or "")
+    if kind is None:
+        return booster
+    model = getattr(xgboost, f"XGB{kind[0].title()}")(enable_categorical=True)
+    with warnings.catch_warnings(action="ignore"):
+        model.load_model(bytearray(path.read_bytes()))
+    return model
+
+
+def _lightgbm(path: Path, _: Options) -> Any:
+    return import_module("lightgbm").Booster(model_str=path.read_text("utf-8"))
+
+
+def _catboost(path: Path, _: Options) -> Any:
+    with path.open("rb") as file:
+        form = "cbm" if file.read(3) == b"CBM" else "json"
+    return import_module("catboost").CatBoost().load_model(str(path), format=form)
+
+
+def _lacks_code(path: Path, error: Exception, options: Options) -> DqtestError:
+    in_main = re.search(
+        r"attribute '([\w.]+)' on <module '__main__'|'__main__' has no attribute '(\w+)'", str(error)
+    )
+    if in_main and options.code is None:
+        return DqtestError(
+            f"{path} needs {in_main[1] or in_main[2]}, from the script or notebook that saved it.",
+            "Pass --code with a Python file that defines it.",
+        )
+    fix = (
+        "Run dqtest in the model's own environment, or pass --code with the file that defines what it needs."
+    )
+    if isinstance(error, ModuleNotFoundError) and error.name:
+        fix = f"Install {error.name.partition('.')[0]}; if it is your own module, pass --code with its file."
+    return DqtestError(f"{path} needs code that cannot be imported ({first_line(error)}).", fix)
+
+
+_READERS = [
+    (rb"PK\x03\x04", _skops),
+    (rb"\{.{0,40}learner|binf", _xgboost),
+    (rb"tree\r?\n", _lightgbm),
+    (rb'CBM1|\{\s*"(ctr_data|features_info|model_info)"', _catboost),
+]

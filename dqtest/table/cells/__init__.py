@@ -1,0 +1,1 @@
+"""Decides what a column's cells mean, through the model's eyes."""

@@ -1,0 +1,77 @@
+"""Dates as people write them."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import pandas as pd
+
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DAY = r"\d\d?(st|nd|rd|th)?"
+_YEAR = r"(\d{4}|\d\d)"
+_IN_EITHER_ORDER = rf"(\d\d?)[-/.](\d\d?)[-/.]{_YEAR}"
+_WITH_A_MONTH_NAME = rf"({_DAY}\.?[- /]{_MONTH}|{_MONTH}\.? {_DAY})[.,]?[- /]{_YEAR}"
+_YEAR_FIRST = r"\d{4}[-/.]\d\d?[-/.]\d\d?"
+_WEEKDAY, _TIME = r"([a-z]+,? )?", r"([T, ]+\d\d?:\d\d.*)?"
+_DATE = re.compile(rf"(?i){_WEEKDAY}({_YEAR_FIRST}|{_IN_EITHER_ORDER}|{_WITH_A_MONTH_NAME}){_TIME}")
+# Two digits in this span are as likely a birth in one century as a deadline in the next.
+_UNCLEAR_YEARS = range(35, 80)
+
+Moments = dict[str, "pd.Series[Any]"]
+
+
+def read_dates(texts: pd.Series[Any], date_format: str | None) -> Moments:
+    """The ways in which all the texts are dates, by name: none, one, or day first and month first.
+
+    >>> list(read_dates(pd.Series(["03/09/2024"]), None))
+    ['day first', 'month first']
+    >>> read_dates(pd.Series(["03/09/2024", "25/09/2024"]), None)["day first"].dt.month.tolist()
+    [9, 9]
+    """
+    if date_format is not None and (stated := _parsed(texts, format=date_format)) is not None:
+        return {f"as {date_format}": stated}
+    if not len(texts) or not all(_DATE.fullmatch(each) for each in texts):
+        return {}
+    if (iso := _parsed(texts, format="ISO8601")) is not None:
+        return {"year first": iso}
+    short_years = (
+        texts.str.extract(r"^(?:\d\d?\W+\w+|[A-Za-z]+\W+\w+)\W+(\d\d)(?:[T, ]|$)")[0].dropna().astype(int)
+    )
+    if short_years.isin(_UNCLEAR_YEARS).any():
+        return {}
+    pairs = texts.str.extract(rf"(?:^|\s){_IN_EITHER_ORDER}")[[0, 1]].dropna().astype(int)
+    orders = {"as spelled": False}
+    if (pairs[0] != pairs[1]).any():
+        possible = {"day first": (pairs[1] <= 12).all(), "month first": (pairs[0] <= 12).all()}
+        orders = {order: order == "day first" for order in possible if possible[order]}
+    found = {}
+    for order, day_first in orders.items():
+        # dayfirst would turn 2024/03/09 round as well.
+        parts = [
+            _parsed(part, format="mixed", dayfirst=turned)
+            for part, turned in [(texts[pairs.index], day_first), (texts.drop(pairs.index), False)]
+            if len(part)
+        ]
+        if all(each is not None for each in parts):
+            found[order] = pd.concat(parts).reindex(texts.index)
+    return found
+
+
+def read_compact_dates(texts: pd.Series[Any]) -> Moments:
+    """20240309, which is a number too."""
+    compact = len(texts) and all(re.fullmatch(r"(19|20)\d{6}", each) for each in texts)
+    moments = _parsed(texts, format="%Y%m%d") if compact else None
+    return {} if moments is None else {"as YYYYMMDD": moments}
+
+
+def _parsed(texts: pd.Series[Any], **how: Any) -> pd.Series[Any] | None:
+    # Offsets that differ, as across a change to summer time, fit only one column of UTC.
+    for utc in (False, True):
+        try:
+            moments: pd.Series[Any] = pd.to_datetime(texts.astype(object), utc=utc, **how)
+        except (ValueError, OverflowError):
+            continue
+        if moments.dtype.kind == "M":
+            return moments
+    return None

@@ -1,0 +1,71 @@
+"""Numbers as people write them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from dqtest.arrays import Array, Mask
+
+MARKS = ".,"
+
+_GROUPING = " '\u2019\u00a0\u202f"
+_SIGN = "[+\u2212-]?"
+_CURRENCY = "[$€£¥₹]"
+_PLAIN = r"(?i)[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)"
+_TRIED_FIRST = 50
+
+
+def _pattern(mark: str) -> str:
+    """A number with this decimal mark, perhaps with grouping, a currency or accountants' brackets."""
+    group = f"[{MARKS.replace(mark, '')}{_GROUPING}]"
+    digits = rf"((\d+|[1-9]\d{{0,2}}({group}\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+)?"
+    amount = f"({_CURRENCY} ?)?{_SIGN}{digits}([{_GROUPING}]?{_CURRENCY})?"
+    return rf"(?i)({_SIGN}{amount}|\({amount}\)|[+-]?inf(inity)?)"
+
+
+def are_plain(texts: pd.Series[Any]) -> bool:
+    return _all_match(texts, _PLAIN)
+
+
+def fitting_marks(texts: pd.Series[Any]) -> str:
+    """The decimal marks under which every text is a number.
+
+    >>> [fitting_marks(pd.Series(each)) for each in (["1.5"], ["1.234,5"], ["1,234"], ["one"])]
+    ['.', ',', '.,', '']
+    """
+    return "".join(mark for mark in MARKS if _all_match(texts, _pattern(mark)))
+
+
+def is_number(texts: pd.Series[Any]) -> Mask:
+    return np.logical_or(*(texts.str.fullmatch(_pattern(mark)).to_numpy(dtype=bool) for mark in MARKS))
+
+
+def shared_mark(columns: Iterable[pd.Series[Any]]) -> str | None:
+    """The decimal mark of the columns that leave no doubt about theirs, if they agree."""
+    marks = {found for each in columns if len(found := fitting_marks(each)) == 1}
+    return marks.pop() if len(marks) == 1 else None
+
+
+def parse(texts: pd.Series[Any], mark: str) -> Array:
+    """Integers if every text is one, and else floats, correct to the last digit."""
+    if mark != "." or not are_plain(texts):
+        texts = texts.str.replace("^[(\u2212]", "-", regex=True).str.replace("\u2212", "-")
+        texts = texts.str.replace(f"[{MARKS.replace(mark, '')}{_GROUPING})]|{_CURRENCY}", "", regex=True)
+        texts = texts.str.replace(",", ".")
+    digits = pa.array(texts.str.lstrip("+"))
+    with suppress(pa.ArrowInvalid):
+        return np.asarray(digits.cast(pa.int64()))
+    return np.asarray(digits.cast(pa.float64()))
+
+
+def _all_match(texts: pd.Series[Any], pattern: str) -> bool:
+    # Text gives itself away at once, which spares a pass over the column.
+    first = texts[:_TRIED_FIRST].tolist()
+    return all(re.fullmatch(pattern, each) for each in first) and bool(texts.str.fullmatch(pattern).all())

@@ -1,0 +1,48 @@
+"""Finds the rows in whatever the user gave as data."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Hashable, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from dqtest.errors import DqtestError
+from dqtest.options import Options
+from dqtest.table.files.delimited import Delimited
+from dqtest.table.files.source import Source, reading
+from dqtest.table.files.typed import ArrowRows, JsonLines, PandasRows, PolarsRows
+from dqtest.table.files.workbook import Workbook
+
+_BY_SUFFIX: dict[str, Any] = {
+    **dict.fromkeys([".parquet", ".pq"], ArrowRows.parquet),
+    **dict.fromkeys([".feather", ".arrow"], ArrowRows.feather),
+    **dict.fromkeys([".jsonl", ".ndjson", ".json"], JsonLines),
+    **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], Workbook),
+}
+_COMPRESSIONS = {".gz", ".bz2", ".xz", ".zst", ".zip"}
+
+
+def open_data(data: Any, known_names: Sequence[Hashable], options: Options) -> Source:
+    """`known_names` are the columns that the model is known to take. They help to find the header."""
+    if isinstance(data, pd.DataFrame):
+        return PandasRows(data)
+    package, kind = type(data).__module__.partition(".")[0], type(data).__name__
+    if package == "polars" and kind in ("DataFrame", "LazyFrame"):
+        return PolarsRows(data.lazy())
+    if package == "pyarrow" and kind in ("Table", "RecordBatch"):
+        return ArrowRows(data)
+    if not isinstance(data, str | os.PathLike):
+        raise DqtestError(f"The data is a {kind}.", "Pass a pandas, Polars or Arrow frame, or a file's path.")
+    path = Path(data)
+    if not path.exists():
+        raise DqtestError(
+            f"There is no data file at {path}.", "Give the path of a CSV, Parquet, xlsx or JSON Lines file."
+        )
+    suffix = (path.with_suffix("") if path.suffix.lower() in _COMPRESSIONS else path).suffix.lower()
+    opener = _BY_SUFFIX.get(suffix, ArrowRows.parquet if path.is_dir() else Delimited)
+    with reading(path, options):
+        source: Source = opener(path, known_names, options)
+    return source

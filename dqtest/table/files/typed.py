@@ -1,0 +1,131 @@
+"""Sources whose cells have types already: frames, Parquet and JSON Lines."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dqtest.arrays import Array
+from dqtest.errors import DqtestError
+from dqtest.options import Options
+from dqtest.table.files.source import Source, chunk_rows, reading, sample_chunks
+from dqtest.table.names import require_distinct, require_few_columns
+
+_JSON_ROWS = 20_000
+
+
+class _Counted(Source):
+    """Its rows can be counted and picked, so that only the sample is ever converted."""
+
+    def __init__(self, rows: int, names: Any) -> None:
+        super().__init__()
+        require_few_columns(len(names))
+        require_distinct(names)
+        self._rows, self._step = rows, chunk_rows(len(names))
+
+    @abstractmethod
+    def _take(self, positions: Array) -> pd.DataFrame: ...
+
+    def chunks(self) -> Iterator[pd.DataFrame]:
+        return map(self._take, self._spans())
+
+    def sample(self, most: int, seed: int) -> tuple[pd.DataFrame, int]:
+        if self._rows <= most:
+            return self._take(np.arange(self._rows)), self._rows
+        chosen, _ = sample_chunks((pd.DataFrame(index=each) for each in self._spans()), most, seed)
+        return self._take(chosen.index.to_numpy()), self._rows
+
+    def _spans(self) -> Iterator[Array]:
+        return (np.arange(at, min(at + self._step, self._rows)) for at in range(0, self._rows, self._step))
+
+
+class PandasRows(_Counted):
+    def __init__(self, frame: pd.DataFrame) -> None:
+        super().__init__(len(frame), frame.columns)
+        self._frame = frame
+
+    def _take(self, positions: Array) -> pd.DataFrame:
+        return self._frame if len(positions) == self._rows else self._frame.take(positions)
+
+
+class PolarsRows(_Counted):
+    def __init__(self, query: Any) -> None:
+        self._frame = query.collect()
+        super().__init__(self._frame.height, self._frame.columns)
+
+    def _take(self, positions: Array) -> pd.DataFrame:
+        return _with_nan_for_null(self._frame[positions].to_pandas())
+
+
+class ArrowRows(_Counted):
+    def __init__(self, rows: Any, form: str | None = None, guard: Any = nullcontext) -> None:
+        from pyarrow import dataset
+
+        self._dataset = dataset.dataset(rows, format=form, partitioning="hive" if form else None)
+        self._guard: type[AbstractContextManager[None]] = guard
+        super().__init__(self._dataset.count_rows(), self._dataset.schema.names)
+
+    @classmethod
+    def parquet(cls, path: Path, _: object, options: Options) -> ArrowRows:
+        return cls(path, "parquet", partial(reading, path, options))
+
+    @classmethod
+    def feather(cls, path: Path, _: object, options: Options) -> ArrowRows:
+        return cls(path, "feather", partial(reading, path, options))
+
+    def chunks(self) -> Iterator[pd.DataFrame]:
+        with self._guard():
+            for batch in self._dataset.to_batches(batch_size=self._step, batch_readahead=1):
+                yield _with_nan_for_null(batch.to_pandas())
+
+    def _take(self, positions: Array) -> pd.DataFrame:
+        with self._guard():
+            whole = len(positions) == self._rows
+            table = self._dataset.to_table() if whole else self._dataset.take(positions, batch_readahead=1)
+            return _with_nan_for_null(table.to_pandas())
+
+
+class JsonLines(Source):
+    def __init__(self, path: Path, _: object, options: Options) -> None:
+        super().__init__()
+        self._path, self._options = path, options
+
+    def chunks(self) -> Iterator[pd.DataFrame]:
+        exactly: dict[str, Any] = {"dtype": False, "convert_dates": False, "convert_axes": False}
+        with (
+            reading(self._path, self._options),
+            pd.read_json(
+                self._path,
+                lines=True,
+                chunksize=_JSON_ROWS,
+                precise_float=True,
+                encoding=self._options.codec,
+                **exactly,
+            ) as reader,
+        ):
+            for chunk in reader:
+                if len(chunk) == 1 and chunk.map(lambda cell: isinstance(cell, dict | list)).any(axis=None):
+                    raise DqtestError(
+                        f"{self._path} is one JSON document, not JSON Lines.",
+                        "Write one object on each line.",
+                    )
+                require_few_columns(len(chunk.columns))
+                yield chunk.dropna(how="all")
+
+    def sample(self, most: int, seed: int) -> tuple[pd.DataFrame, int]:
+        frame, total = super().sample(most, seed)
+        return _with_nan_for_null(frame).infer_objects(), total
+
+
+def _with_nan_for_null(frame: pd.DataFrame) -> pd.DataFrame:
+    """A stored null is a gap, and an imputer knows a gap as NaN, not as None."""
+    for name in frame.columns[frame.dtypes == "object"]:
+        frame[name] = frame[name].where(frame[name].notna(), np.nan)
+    return frame

@@ -1,0 +1,28 @@
+"""Numbers in plain words."""
+
+
+def percent(share: float) -> str:
+    """A share, to about two digits.
+
+    >>> [percent(share) for share in (0.1, 0.0525, 0.00012, -0.000001, 0.996, 12.5)]
+    ['10%', '5.2%', '0.012%', '0%', '99.6%', '1,250%']
+    """
+    points = round(100 * share, 3) + 0.0
+    if 99.5 <= points < 99.95:
+        return f"{points:.1f}%"
+    return f"{points:.2g}%" if abs(points) < 10 or abs(points) >= 1e7 else f"{points:,.0f}%"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def score(metric: str, value: float) -> str:
+    """A metric's value, to about three digits.
+
+    >>> score("r2", 0.8), score("mae", 32556.2), score("mape", 0.184), score("r2", -3.2e12)
+    ('0.800', '32,556', '18%', '-3.20e+12')
+    """
+    if metric == "mape":
+        return percent(value)
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value:#.3g}"
