@@ -195,6 +195,15 @@ def test_a_mark_that_may_group_thousands_needs_evidence(written, separator, deci
     assert baseline_of(model, as_csv(data.assign(y=data["y"] + 0.01), sep=separator, decimal=decimal)) > 0.999
 
 
+def test_in_a_workbook_only_text_can_hide_a_thousand():
+    amounts = pd.DataFrame({"amount": np.arange(1001, 1300, 2) / 1000})
+    model, data = Ridge(0).fit(amounts, amounts["amount"]), amounts.assign(y=amounts["amount"])
+    data.to_excel("numbers.xlsx", index=False)
+    data.astype({"amount": str}).to_excel("text.xlsx", index=False)
+    assert baseline_of(model, "numbers.xlsx") == pytest.approx(1)
+    assert "--decimal" in refusal(model, "text.xlsx")
+
+
 def dated(days=range(0, 600, 2)):
     when = pd.Timestamp("2023-01-01") + pd.to_timedelta(list(days), unit="D")
     return pd.DataFrame({"when": when, "y": when.month + when.day / 10})
@@ -232,6 +241,17 @@ def test_dates_that_read_both_ways_need_a_format():
     message = refusal(system, as_csv(frame, date_format="%m/%d/%Y"), target="y")
     assert "day first" in message and "--date-format %m/%d/%Y" in message
     assert baseline_of(system, "data.csv", date_format="%m/%d/%Y") == own_score(system, frame, frame["y"])
+
+
+def test_a_spreadsheets_serial_numbers_are_not_taken_for_nanoseconds():
+    frame = dated()
+    as_csv(frame.assign(when=(frame["when"] - pd.Timestamp("1899-12-30")).dt.days))
+
+    def system(rows):
+        return pd.to_datetime(rows["when"]).dt.month + 0.5
+
+    assert "--types when=date" in refusal(system, "data.csv", target="y")
+    assert baseline_of(system, "data.csv", types="when=date") == own_score(system, frame, frame["y"])
 
 
 def test_dates_in_a_workbook():

@@ -17,6 +17,7 @@ from dqtest.results.records import Audit, Finding, Scenario
 
 ROOT = Path(__file__).parent.parent
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("[a-z]*/*.md")])
+OPTION_PAGES = ["audit.md", "models.md", "data.md"]
 
 
 def page(name):
@@ -34,7 +35,7 @@ def test_every_field_of_the_report_is_documented():
 
 def test_every_flag_is_documented(dqtest_command):
     flags = set(re.findall(r"(?m)^  (--[a-z-]+)", dqtest_command("audit", "--help")[1]))
-    assert len(flags) > 20 and flags <= set(re.findall(r"`(--[a-z-]+)", page("audit.md")))
+    assert len(flags) > 20 and flags <= set(re.findall(r"`(--[a-z-]+)", "".join(map(page, OPTION_PAGES))))
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: str(path.relative_to(ROOT)))

@@ -75,6 +75,8 @@ TEXTS = {
     "gap words": lambda frame: plain(frame, na_rep="NULL"),
     "gap marks": lambda frame: plain(frame, na_rep="?"),
     "blank gaps": lambda frame: plain(frame, na_rep="  "),
+    "wide digits": lambda frame: plain(frame).replace("7", "\uff17"),
+    "code fence": lambda frame: f"```csv\n{plain(frame)}```\n",
     "currency": lambda frame: plain(frame.assign(income=frame["income"].map("${}".format))),
 }
 
@@ -205,6 +207,8 @@ def test_two_sheets_that_both_fit_need_a_name(model, frame, clean):
     [
         ("d.csv", lambda text: between_rows(text, "1,2,3,Plus, extra,no"), "Row 51"),
         ("d.csv", lambda text: between_rows(text, "1,two,3,Plus,no"), "Row 51 of visits holds 'two'"),
+        ("d.csv", lambda text: between_rows(text, "1,2,3,Plus,maybe"), "such as 'maybe', in 2 rows"),
+        ("d.csv", lambda text: text.replace(",yes", ",").replace(",no", ","), "0 rows with a label"),
         ("d.csv", lambda text: text.replace("age", "income", 1), "More than one column is named income"),
         ("d.csv", lambda _: "version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         ("d.csv", lambda _: ",".join(f"c{each}" for each in range(5001)) + "\n", "the limit is 5,000"),
@@ -220,16 +224,17 @@ def test_broken_files(model, frame, name, spoil, message):
 
 
 def test_a_large_file_is_sampled_evenly_and_never_held_whole():
-    rows = 600_000
-    as_csv(pd.DataFrame({"row": np.arange(rows), "other": np.arange(rows)}))
-    tracemalloc.start()
-    sample, total = open_data("data.csv", [], Options()).sample(2000, seed=0)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    taken = sample["row"].astype(int)
-    assert (total, len(taken)) == (rows, 2000) and taken.is_monotonic_increasing
-    assert np.histogram(taken, bins=4, range=(0, rows))[0].min() > 420
-    assert peak < rows * 2 * 50  # the least that its cells take as Python text
+    peaks = []
+    for rows in (250_000, 750_000):
+        as_csv(pd.DataFrame({"row": np.arange(rows), "other": 1}))
+        tracemalloc.start()
+        sample, total = open_data("data.csv", [], Options()).sample(2000, seed=0)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+        taken = sample["row"].astype(int)
+        assert (total, len(taken)) == (rows, 2000) and taken.is_monotonic_increasing
+        assert np.histogram(taken, bins=4, range=(0, rows))[0].min() > 420
+    assert peaks[1] < 1.5 * peaks[0]
 
 
 def test_grids_past_the_limits_are_refused(model, frame):

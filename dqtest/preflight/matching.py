@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Hashable
 from typing import Any
 
@@ -15,6 +16,7 @@ from dqtest.errors import DqtestError, listing
 from dqtest.inference import Inference
 from dqtest.options import Options
 from dqtest.system.labels import Classes
+from dqtest.words import count
 
 _STRAY_SHARE = 0.2  # of the rows outside the largest class, so that a rare class under two spellings shows
 _CLEARLY_BETTER = 0.1  # in accuracy
@@ -38,17 +40,25 @@ def match_labels(
     never_seen = in_data.encode(own) == len(labels)
     if second is not None and len(labels) == 2 and in_data.code(second) is not None:
         return labels[:: 1 if in_data.code(second) == 1 else -1], []
-    if is_known.all() or not never_seen.any():
+    if is_known.all() or not (complete or never_seen.any()):
         return own, []
     if not complete and _are_codes(own, gaps=True) and own.min() >= 0 and own.max() == len(labels) - 1:
         return _in_sorted_order(own, labels[own.astype(int)])
     if len(own) == len(labels) and (_are_codes(own) or _are_codes(labels)):
         return _in_sorted_order(own, labels[np.argsort(np.argsort(own))])
-    if counts[~is_known].sum() <= _STRAY_SHARE * (counts.sum() - counts.max()):
-        return own, []
+    strays = counts[~is_known].sum()
+    if not never_seen.any() and len(own) == 2:
+        raise DqtestError(
+            f"The model has two classes, {_some(own)}, but {target} has others, such as "
+            f"{labels[~is_known].tolist()[0]!r}, in {count(strays, 'row')}.",
+            "Correct them, name them as gaps with --na-values, or check --target.",
+        )
+    if not never_seen.any() or strays <= _STRAY_SHARE * (counts.sum() - counts.max()):
+        says = f"Labels that the model never answers count as its errors: {count(strays, 'row')}."
+        return own, [Inference(says, "--na-values")]
     raise DqtestError(
         f"The model answers in {_some(own)}, but {target} holds {_some(labels)}.",
-        f"Say which is which, as in --label-map {own[0]}=LABEL,{own[-1]}=LABEL, or check --target.",
+        f"Say which is which, as in --label-map {_example(own)}, or check --target.",
     )
 
 
@@ -67,7 +77,7 @@ def require_no_better_match(own: Array, truth: Array, called: Array, target: Has
         raise DqtestError(
             f"The model's codes {_some(own)} fit {target} far better in another order, so they may stand for "
             "other labels than they seem to.",
-            f"Say what each code means, as in --label-map {own[0]}=LABEL,{own[1]}=LABEL.",
+            f"Say what each code means, as in --label-map {_example(own)}.",
         )
 
 
@@ -112,6 +122,10 @@ def _classes_of(labels: Array, own: Array) -> Classes:
     distinct = np.asarray(pd.factorize(labels, sort=True)[1])
     apart = set(distinct.tolist()) <= set(own.tolist())
     return Classes(distinct) if apart else Classes(distinct[:0], distinct)
+
+
+def _example(own: Array) -> str:
+    return shlex.quote(",".join(f"{answer}=LABEL" for answer in own[:3]))
 
 
 def _some(labels: Array) -> str:

@@ -98,7 +98,7 @@ def _by_name(
 
 def _unread(model: Model, reader: Reader, names: list[Hashable]) -> list[Hashable]:
     """Those of `names` that could hold labels."""
-    filled = [name for name in names if not reader.is_empty(name).all()]
+    filled = [name for name in names if not reader.is_empty(name).all()] or names
     likely = [name for name in filled if name not in _INDEX_NAMES or not reader.frame[name].is_unique]
     return [name for name in likely if name not in model.ignored] or likely
 

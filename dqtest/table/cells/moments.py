@@ -15,6 +15,8 @@ _WITH_A_MONTH_NAME = rf"({_DAY}\.?[- /]{_MONTH}|{_MONTH}\.? {_DAY})[.,]?[- /]{_Y
 _YEAR_FIRST = r"\d{4}[-/.]\d\d?[-/.]\d\d?"
 _WEEKDAY, _TIME = r"([a-z]+,? )?", r"([T, ]+\d\d?:\d\d.*)?"
 _DATE = re.compile(rf"(?i){_WEEKDAY}({_YEAR_FIRST}|{_IN_EITHER_ORDER}|{_WITH_A_MONTH_NAME}){_TIME}")
+_SERIAL = r"[1-5][0-9]{4}(\.[0-9]+)?"  # days since 1899, from 1927 to 2064
+_DATE_NAME = re.compile(r"date|day|time|when|birth|dob|^dt|_(at|on|dt)$", re.IGNORECASE)
 # Two digits in this span are as likely a birth in one century as a deadline in the next.
 _UNCLEAR_YEARS = range(35, 80)
 
@@ -58,11 +60,14 @@ def read_dates(texts: pd.Series[Any], date_format: str | None) -> Moments:
     return found
 
 
-def read_compact_dates(texts: pd.Series[Any]) -> Moments:
-    """20240309, which is a number too."""
-    compact = len(texts) and all(re.fullmatch(r"(19|20)\d{6}", each) for each in texts)
-    moments = _parsed(texts, format="%Y%m%d") if compact else None
-    return {} if moments is None else {"as YYYYMMDD": moments}
+def read_numbered_dates(texts: pd.Series[Any], name: str) -> Moments:
+    """Dates that are numbers too: 20240309, or a spreadsheet's 45360 in a column named like a date."""
+    found = None
+    if len(texts) and all(re.fullmatch(r"(19|20)[0-9]{6}", each) for each in texts):
+        found = _parsed(texts, format="%Y%m%d")
+    elif len(texts) and _DATE_NAME.search(name) and all(re.fullmatch(_SERIAL, each) for each in texts):
+        found = pd.to_datetime(texts.astype(float), unit="D", origin="1899-12-30").dt.round("s")
+    return {} if found is None else {"from numbers": found}
 
 
 def _parsed(texts: pd.Series[Any], **how: Any) -> pd.Series[Any] | None:

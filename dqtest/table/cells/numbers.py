@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
@@ -10,12 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pyarrow import compute
 
 from dqtest.arrays import Array, Mask
 
 MARKS = ".,"
 
-_GROUPING = " '\u2019\u00a0\u202f"
+_GROUPING = " '\u2019"
 _SIGN = "[+\u2212-]?"
 _CURRENCY = "[$€£¥₹]"
 _PLAIN = r"(?i)[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)"
@@ -44,7 +44,7 @@ def fitting_marks(texts: pd.Series[Any]) -> str:
 
 
 def is_number(texts: pd.Series[Any]) -> Mask:
-    return np.logical_or(*(texts.str.fullmatch(_pattern(mark)).to_numpy(dtype=bool) for mark in MARKS))
+    return np.logical_or(*(_matches(texts, _pattern(mark)) for mark in MARKS))
 
 
 def shared_mark(columns: Iterable[pd.Series[Any]]) -> str | None:
@@ -67,5 +67,8 @@ def parse(texts: pd.Series[Any], mark: str) -> Array:
 
 def _all_match(texts: pd.Series[Any], pattern: str) -> bool:
     # Text gives itself away at once, which spares a pass over the column.
-    first = texts[:_TRIED_FIRST].tolist()
-    return all(re.fullmatch(pattern, each) for each in first) and bool(texts.str.fullmatch(pattern).all())
+    return bool(_matches(texts[:_TRIED_FIRST], pattern).all() and _matches(texts, pattern).all())
+
+
+def _matches(texts: pd.Series[Any], pattern: str) -> Mask:
+    return np.asarray(compute.match_substring_regex(pa.array(texts, pa.large_string()), f"^(?:{pattern})$"))

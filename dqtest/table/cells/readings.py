@@ -18,7 +18,7 @@ from dqtest.errors import DqtestError
 from dqtest.options import Options
 from dqtest.table.cells import numbers
 from dqtest.table.cells.expected import Expected
-from dqtest.table.cells.moments import Moments, read_compact_dates, read_dates
+from dqtest.table.cells.moments import Moments, read_dates, read_numbered_dates
 from dqtest.table.cells.spelling import FLAGS, loosely
 from dqtest.table.cells.text import Text
 from dqtest.table.dates import are_iso_dates
@@ -140,9 +140,8 @@ class Reader:
 
     def _numbers(self, text: Text) -> Reading | None:
         marks = numbers.fitting_marks(text.values)
-        marks = "".join(mark for mark in marks if self._options.decimal in (None, mark))
         if len(marks) == 2:
-            marks = self._mark_for(text)
+            marks = self._options.decimal or self._mark_for(text)
         if not marks:
             return None
         how, option = "", "--decimal"
@@ -160,8 +159,8 @@ class Reader:
     def _mark_for(self, text: Text) -> str:
         """The decimal mark of a column such as 1,234, which reads under both."""
         marked = text.values[text.values.str.contains("[.,]")]
-        # Only files in semicolons come from places where a point groups thousands.
-        if marked.empty or (self.source.separator != ";" and "," not in marked.iloc[0]):
+        # Where a point groups thousands, commas do not separate cells.
+        if marked.empty or (self.source.separator == "," and "," not in marked.iloc[0]):
             return "."
         if self._shared_mark is None:
             raise DqtestError(
@@ -172,11 +171,13 @@ class Reader:
 
     @cached_property
     def _shared_mark(self) -> str | None:
+        if self.source.separator is None:  # true numbers in other columns say nothing about text in this one
+            return None
         head = self.on(self.frame[:_ROWS_FOR_THE_MARK])
         return numbers.shared_mark(head._text(name).values for name in self.frame.columns)
 
     def _sure_dates(self, text: Text) -> list[Reading]:
-        dates = read_dates(text.values, self._options.date_format) or read_compact_dates(text.values)
+        dates = read_dates(text.values, self._options.date_format) or read_numbered_dates(text.values, "date")
         if len(dates) != 1:
             doubt = (
                 "could have the day or the month first" if dates else "is not all dates that dqtest can read"
@@ -235,8 +236,8 @@ def _numbers_or_codes(text: Text, number: Reading, expected: Expected) -> list[R
     if in_doubt or number.how:
         as_text = text.as_written(text.is_empty | text.is_gap_word)
         readings.append(Reading(as_text, "as text", _typed(text, "text"), is_rival=in_doubt))
-    if compact := read_compact_dates(text.values):
-        readings = [replace(number, option=_typed(text, "number")), *_dates(text, compact, stated=True)]
+    if numbered := read_numbered_dates(text.values, str(text.name)):
+        readings = [replace(number, option=_typed(text, "number")), *_dates(text, numbered, stated=True)]
     return readings
 
 

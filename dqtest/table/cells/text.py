@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import compute
 
 from dqtest.arrays import Array, Mask
 from dqtest.table.cells.spelling import loosely
@@ -29,7 +31,9 @@ class Text:
         self.name, self._index = cells.name, cells.index
         self._codes, distinct = pd.factorize(cells.astype("string[pyarrow]"))
         self.written = pd.Series(distinct)
-        self.trimmed = self.written.str.strip()
+        # Normalising turns full-width digits and unbreakable spaces into the usual ones.
+        normal = compute.utf8_normalize(pa.array(self.written), "NFKC")
+        self.trimmed = pd.Series(compute.utf8_trim_whitespace(normal), dtype="string[pyarrow]")
         self.is_empty: Mask = self.trimmed.isin(["", *(stated_gaps or ())]).to_numpy(dtype=bool)
         self._guesses_gaps = stated_gaps is None
 

@@ -40,7 +40,7 @@ class Grid(Source):
 
     def chunks(self) -> Iterator[pd.DataFrame]:
         names, row = self._layout.names, self._layout.start + 1
-        with reading(self._path, self._options):
+        with reading(self._path, self._options, "A cell that holds the separator must be in quotes."):
             for cells in self._cells():
                 cells.index, row = pd.RangeIndex(row, row + len(cells)), row + len(cells)
                 self._refuse_overflow(cells.iloc[:, len(names) :])
@@ -104,7 +104,7 @@ def _ends_in_footer(frame: pd.DataFrame) -> bool:
     """Whether the last row is a total or a lone note, in words that its column has not held."""
     filled = [(place, cell.strip()) for place, cell in enumerate(frame.iloc[-1]) if cell.strip()]
     place, first = filled[0]
-    alone = len(filled) == 1 and len(frame.columns) > 2 and any(map(str.isalpha, first))
+    alone = len(filled) == 1 and len(frame.columns) > 2 and not any(map(str.isdigit, first[:1]))
     if not (alone or _TOTAL.match(first)):
         return False
     return not (frame.iloc[:-_MOST_FOOTER_ROWS, place].str.strip() == first).any()

@@ -65,7 +65,7 @@ def chunk_rows(columns: int) -> int:
 
 
 @contextmanager
-def reading(path: Path, options: Options) -> Iterator[None]:
+def reading(path: Path, options: Options, rule: str = "") -> Iterator[None]:
     """Turns whatever a library raises about a file into a cause and a fix."""
     try:
         require_fetched(path)
@@ -81,8 +81,7 @@ def reading(path: Path, options: Options) -> Iterator[None]:
     except Exception as error:
         raise DqtestError(
             f"Could not read {path} ({first_line(error)}).",
-            "Check that the file is whole, that its suffix names its format, and that a cell which holds the "
-            "separator is in quotes.",
+            f"Check that the file is whole, and that its suffix names its format. {rule}".strip(),
         ) from error
 
 

@@ -100,7 +100,7 @@ class JsonLines(Source):
     def chunks(self) -> Iterator[pd.DataFrame]:
         exactly: dict[str, Any] = {"dtype": False, "convert_dates": False, "convert_axes": False}
         with (
-            reading(self._path, self._options),
+            reading(self._path, self._options, "JSON Lines has one object on each line, and nothing else."),
             pd.read_json(
                 self._path,
                 lines=True,

@@ -60,7 +60,9 @@ def _rows(sheet: Any) -> Iterator[list[str]]:
 
 
 def _as_text(cell: object) -> str:
-    # A workbook stores every number as a float.
-    if isinstance(cell, float):
-        return str(int(cell)) if cell.is_integer() else repr(cell)
-    return str(cell)
+    if not isinstance(cell, float):
+        return str(cell)
+    if cell.is_integer():  # a workbook stores every number as a float
+        return str(int(cell))
+    # Unlike the text 1.234, the number cannot be a thousand, and a fourth decimal says so.
+    return repr(cell) + "0" * (repr(cell)[-4:-3] == ".")
