@@ -89,7 +89,7 @@ def _as_answers(guesses: Array, scorer: Scorer, rows: Array) -> Array:
     if scorer.tally.classes > 2:
         return np.asarray(guesses.argmax(axis=1))
     # It flags as many rows as the model does, so that a tuned threshold is not taken for memory.
-    return (np.argsort(np.argsort(-guesses[:, 1])) < scorer.clean.values[rows].sum()).astype(np.intp)
+    return np.asarray(np.argsort(np.argsort(-guesses[:, 1])) < scorer.clean.values[rows].sum(), dtype=np.intp)
 
 
 def _references(table: Table, scorer: Scorer, rows: Array) -> Iterator[Array]:
