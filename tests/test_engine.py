@@ -83,6 +83,14 @@ def test_masked_equals_direct_for_every_mechanism(target, estimator, metric):
     assert {each.engine for each in report.scenarios} == {"masked"}
 
 
+def test_crashes_found_on_a_few_rows_are_those_of_the_whole_frame(frame):
+    prepare = make_column_transformer((OneHotEncoder(), ["plan"]), ("passthrough", ["income", "visits"]))
+    model = fitted(make_pipeline(prepare, LogisticRegression()))
+    options = {"mechanisms": "mnar", "rates": [0.01, 0.5], "repeats": 2}
+    report = both_ways(model, frame, corruptions="missing,empty_string,mojibake,zero_to_missing", **options)
+    assert sum(each.outcome == "crash" for each in report.findings) == 8
+
+
 def test_scattered_gaps_on_changed_rows_alone_equal_the_whole_frame(model, frame):
     report = both_ways(model, frame, corruptions="scattered_gaps", rates=[0.1, 1], repeats=3)
     assert report.findings[0].outcome == "silent"

@@ -104,7 +104,9 @@ def test_every_file_audits_as_it_is(real_data, name):
     path, (target, *others) = real_data / name, FILES[name]
     table = read(path).filter(regex="^(?!CLIENTNUM|Naive_Bayes|instant|casual|registered)")
     amounts = name.startswith("regression")
-    model = fitted(Ridge() if amounts else LogisticRegression(), table.sample(frac=0.4, random_state=0), target)
+    model = fitted(
+        Ridge() if amounts else LogisticRegression(), table.sample(frac=0.4, random_state=0), target
+    )
     truth = table[target].astype(float) if amounts else table[target]
     expected = pytest.approx(next(iter(scores(truth, model.predict(table)).values())), abs=1e-9)
     options = {"target": target, "columns": model.feature_names_in_[-1:]}

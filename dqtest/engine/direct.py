@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, cycle, islice, tee
+from itertools import cycle, starmap, tee
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,8 @@ from dqtest.metrics.scorer import Change
 from dqtest.metrics.strikes import Strikes
 from dqtest.system.failures import Failure
 from dqtest.table.edits import Edit
+
+_EARLY_ROWS = 50
 
 
 class Direct(Path):
@@ -92,17 +94,28 @@ class Direct(Path):
             return
         cells = []
 
-        def frames() -> Iterator[tuple[pd.DataFrame, Array]]:
+        def changed_in_each() -> Iterator[tuple[int, list[Mask]]]:
             for repeat, (vector, edits) in draws:
                 struck = np.broadcast_to(selection.masks(series, count, repeat), (len(edits), rows))
                 changed = [mask & edit.changed for mask, edit in zip(struck, edits, strict=True)]
                 cells.append(_cells(changed))
-                yield self._frame(vector, changed)
+                yield vector, changed
 
-        # The first frame goes alone, because one crash settles the scenario.
-        waiting = frames()
-        for repeat, answer in enumerate(chain(self._predict(islice(waiting, 1)), self._predict(waiting))):
+        # The first draw goes alone, because one crash settles the scenario.
+        waiting = changed_in_each()
+        first = next(waiting)
+        yield self._early_crash(*first) or next(self._predict([self._frame(*first)])), cells[0]
+        for repeat, answer in enumerate(self._predict(starmap(self._frame, waiting)), start=1):
             yield answer, cells[repeat]
+
+    def _early_crash(self, vector: int, changed: Sequence[Mask]) -> Failure | None:
+        """A stock model that fails on a few rows of a frame fails on all of it, and sooner."""
+        bench, hit = self.bench, np.any(changed, axis=0)
+        if not bench.system.stock or bench.options.engine == "direct" or self._changed_rows_only:
+            return None
+        rows = np.concatenate([np.flatnonzero(each)[:_EARLY_ROWS] for each in (hit, ~hit)])
+        answer = bench.system.predict(bench.frame(self.edits[vector], changed).take(rows))
+        return answer if isinstance(answer, Failure) else None
 
     def _as_draws(self, changes: Sequence[Change]) -> Draws:
         # Each draw has its own vector here, and all of that vector counts.

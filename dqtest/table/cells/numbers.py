@@ -53,15 +53,16 @@ def shared_mark(columns: Iterable[pd.Series[Any]]) -> str | None:
     return marks.pop() if len(marks) == 1 else None
 
 
-def parse(texts: pd.Series[Any], mark: str) -> Array:
-    """Integers if every text is one, and else floats, correct to the last digit."""
-    if mark != "." or not are_plain(texts):
+def parse(texts: pd.Series[Any], mark: str | None) -> Array:
+    """Integers if every text is one, and else floats, correct to the last digit. Plain texts need no mark."""
+    if mark is not None:
         texts = texts.str.replace("^[(\u2212]", "-", regex=True).str.replace("\u2212", "-")
         texts = texts.str.replace(f"[{MARKS.replace(mark, '')}{_GROUPING})]|{_CURRENCY}", "", regex=True)
         texts = texts.str.replace(",", ".")
     digits = pa.array(texts.str.lstrip("+"))
-    with suppress(pa.ArrowInvalid):
-        return np.asarray(digits.cast(pa.int64()))
+    if _all_match(texts, r"[+-]?\d+"):
+        with suppress(pa.ArrowInvalid):  # too large
+            return np.asarray(digits.cast(pa.int64()))
     return np.asarray(digits.cast(pa.float64()))
 
 

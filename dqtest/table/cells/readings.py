@@ -145,16 +145,21 @@ class Reader:
         if not marks:
             return None
         how, option = "", "--decimal"
+        plain = numbers.are_plain(text.values)
         if marks == "," and text.values.str.contains("[.,]").any():
             how = "with decimal commas"
-        elif not numbers.are_plain(text.values):
+        elif not plain:
             how = "as numbers, without their grouping or currency"
         elif text.is_gap_mark.any():
             how, option = (
                 f"as numbers, with {text.trimmed[text.is_gap_mark].iloc[0]!r} as a gap",
                 "--na-values",
             )
-        return Reading(text.spread(numbers.parse(text.values, marks), text.is_value), how, option)
+        return Reading(
+            text.spread(numbers.parse(text.values, None if plain and marks == "." else marks), text.is_value),
+            how,
+            option,
+        )
 
     def _mark_for(self, text: Text) -> str:
         """The decimal mark of a column such as 1,234, which reads under both."""
