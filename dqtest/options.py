@@ -17,7 +17,7 @@ MAX_RATES = 100
 MAX_REPEATS = 1000
 MAX_FOOTER_ROWS = 100
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
-KINDS = ("number", "text", "date", "category", "levels")
+KINDS = ("number", "text", "flag", "date", "category", "levels")
 CHECKS = ("version", "levels", "noise", "probabilities")
 
 

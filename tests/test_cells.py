@@ -268,3 +268,59 @@ def test_time_is_ordered_by_date_whatever_its_spelling():
         dqtest.audit(model, each, **options) for each in (as_csv(frame, date_format="%d.%m.%Y"), frame)
     )
     assert from_file.scenarios == from_frame.scenarios
+
+
+def as_text(rows):
+    return rows.astype({"level": str})
+
+
+@pytest.mark.parametrize(
+    ("levels", "step"),
+    [(["250.00", "272.40"], as_text), (["101", "102", np.nan], as_text), (["101", "102"], unchanged)],
+)
+def test_codes_that_look_like_numbers_behind_the_users_own_step(levels, step):
+    inputs, truth = with_levels(levels)
+    model = make_pipeline(FunctionTransformer(step), encoded()).fit(inputs, truth)
+    assert baseline_of(model, as_csv(inputs.join(truth))) == own_score(model, inputs, truth)
+
+
+def test_integers_that_the_model_turns_into_text_stay_integers():
+    inputs, truth = with_levels([1, 2, 3])
+    model = make_pipeline(FunctionTransformer(as_text), encoded()).fit(inputs, truth)
+    report = dqtest.audit(
+        model, as_csv(inputs.join(truth)), corruptions="missing", mechanisms="mcar", repeats=1
+    )
+    assert report.findings[0].cause == "cast"
+
+
+@pytest.mark.parametrize("path", ["d.csv", "d.parquet"])
+def test_gaps_take_the_form_that_the_encoder_knows(path):
+    inputs, truth = with_levels(["a", "b", "c"])
+    inputs["level"] = inputs["level"].astype(object).where(inputs["level"] != "c", None)
+    model = encoded().fit(inputs, truth)
+    (as_csv if path == "d.csv" else pd.DataFrame.to_parquet)(inputs.join(truth), path)
+    assert baseline_of(model, path) == own_score(model, inputs, truth)
+
+
+def test_a_system_that_may_parse_its_own_amounts_is_not_second_guessed():
+    frame = pd.DataFrame(
+        {"amount": [f"${each:,}.50" for each in range(900, 1200)], "y": np.arange(900.0, 1200)}
+    )
+
+    def system(rows):
+        return rows["amount"].astype(str).str[1:].str.replace(",", "").astype(float)
+
+    assert "--types amount=text" in refusal(system, as_csv(frame), target="y")
+    assert baseline_of(system, "data.csv", types="amount=text") == own_score(system, frame, frame["y"])
+
+
+def test_times_keep_their_hour_across_summer_time():
+    when = pd.date_range("2024-01-01", periods=400, freq="19h", tz="America/New_York")
+    frame = pd.DataFrame({"when": when, "y": when.hour + 0.5})
+    assert baseline_of(lambda rows: rows["when"].dt.hour + 0.5, as_csv(frame)) == 1
+
+
+def test_a_model_of_one_column_of_text():
+    inputs, truth = with_levels(["good item", "poor item", "so so"])
+    model = make_pipeline(CountVectorizer(), Ridge()).fit(inputs["level"], truth)
+    assert baseline_of(model, inputs[["level"]].join(truth)) == own_score(model, inputs["level"], truth)

@@ -30,6 +30,7 @@ from samples import (
 )
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import VotingRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import matthews_corrcoef, r2_score, roc_auc_score
 from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV
@@ -372,3 +373,91 @@ def test_a_model_of_the_targets_logarithm_is_refused():
     frame = customers(300, target="spend")
     model = sturdy_pipeline(Ridge()).fit(frame[INPUTS], np.log(frame["spend"]))
     assert "no better than a constant" in refusal(model, frame)
+
+
+def test_catboost_flags_and_gaps_as_levels():
+    x, y, inputs, labels = split("spend")
+    x, inputs = (
+        each.assign(plan=each["plan"].astype(str).replace("Plus", ""), visits=each["visits"] > 3)
+        for each in (x, inputs)
+    )
+    model = catboost.CatBoostRegressor(cat_features=["plan", "visits"], **QUIET).fit(x, y)
+    expected = r2(labels, model.predict(inputs))
+    assert baseline_of(model, inputs.join(labels)) == expected
+    assert "--types visits=flag" in refusal(model, held_out_file(inputs, labels))
+    assert baseline_of(model, "data.csv", types="visits=flag") == expected
+
+
+def test_a_catboost_file_of_counts_answers_in_counts():
+    x, y, inputs, labels = (each.drop(columns="plan", errors="ignore") for each in split("spend"))
+    model = catboost.CatBoostRegressor(loss_function="Poisson", **QUIET | {"iterations": 60}).fit(x, y / 100)
+    model.save_model("model.cbm")
+    assert baseline_of("model.cbm", inputs.join(labels / 100)) == r2(labels / 100, model.predict(inputs))
+
+
+@pytest.mark.parametrize("wrapper", ["vote", "function"])
+def test_a_wrapped_booster_gets_its_categories(wrapper):
+    x, y, inputs, labels = split("spend")
+    booster = lightgbm.LGBMRegressor(verbose=-1, n_jobs=1, **SMALL)
+    x, inputs = (each.drop(columns="age now") for each in (x, inputs))
+    model = (VotingRegressor([("trees", booster)]) if wrapper == "vote" else booster).fit(x, y)
+    system = model if wrapper == "vote" else lambda rows: model.predict(rows)
+    found = baseline_of(system, held_out_file(inputs, labels), target="spend")
+    assert found == r2(labels, model.predict(inputs))
+
+
+def test_an_ordered_category_that_two_columns_could_be():
+    rng = np.random.default_rng(0)
+    inputs = pd.DataFrame({"rooms": rng.integers(1, 5, 400), "stars": rng.integers(1, 6, 400)})
+    labels = (inputs["rooms"] + 2.5 * inputs["stars"]).rename("y")
+    inputs["stars"] = pd.Categorical(inputs["stars"], ordered=True)
+    model = lightgbm.LGBMRegressor(verbose=-1, n_jobs=1, **SMALL).fit(inputs, labels)
+    expected = r2(labels, model.predict(inputs))
+    assert baseline_of(model, inputs.join(labels)) == expected
+    assert "rooms and stars" in refusal(model, as_csv(inputs.join(labels)))
+    assert baseline_of(model, "data.csv", types="stars=category") == expected
+
+
+@pytest.mark.skipif(not STORES_LEVELS, reason="this XGBoost does not notice new levels")
+def test_xgboost_crashes_on_the_unseen_level_as_on_real_ones():
+    x, y, _, _ = split("spend")
+    x["plan"] = x["plan"].cat.rename_categories(["basic", "plus", "top"])
+    model = xgboost.XGBRegressor(enable_categorical=True, **SMALL).fit(x, y)
+    assert (
+        dqtest.audit(model, x.join(y), **QUICK | {"corruptions": "unseen_level"}).findings[0].outcome
+        == "crash"
+    )
+
+
+def test_a_boosters_threshold_when_its_class_1_is_the_common_one():
+    x, y, inputs, labels = (each.drop(columns="plan", errors="ignore") for each in split("churned"))
+    booster = xgboost.train({"objective": "binary:logistic"}, xgboost.DMatrix(x, y == "no"), 8)
+    data = inputs.join(labels.map({"yes": "left", "no": "stayed"})).sort_values("churned")
+    data = data[data["churned"].eq("stayed") | (data.index % 3 == 0)]
+    assert "--positive-label" in refusal(booster, data, threshold=0.2)
+    found = baseline_of(booster, data, threshold=0.2, positive_label="left", label_map="0=left,1=stayed")
+    assert found == mcc(
+        data["churned"] == "left", 1 - booster.predict(xgboost.DMatrix(data[x.columns])) > 0.2
+    )
+
+
+@pytest.mark.parametrize("scale", [0.1, 100])
+def test_scores_that_are_not_probabilities_need_a_threshold(model, frame, scale):
+    def system(rows):
+        return (model.decision_function(rows) * scale).round(0 if scale > 1 else 9) * 10
+
+    assert scale > 1 or "--threshold" in refusal(system, frame)
+    assert baseline_of(system, frame, threshold=0) == mcc(frame["churned"] == "yes", system(frame) > 0)
+
+
+def test_answers_as_a_list_of_records(model, frame):
+    def system(rows):
+        return [{"label": each, "version": 3} for each in model.predict(rows)]
+
+    assert "--output-column" in refusal(system, frame, target="churned")
+    assert baseline_of(system, frame, output_column="label") == baseline_of(model, frame)
+
+
+def test_an_input_that_was_saved_as_the_index(model, frame):
+    frame.set_index("income").to_parquet("d.parquet")
+    assert baseline_of(model, "d.parquet") == baseline_of(model, frame)

@@ -147,6 +147,19 @@ def test_the_demo_leaves_a_command_that_gives_its_result(dqtest_command):
     assert strict_json("dqtest-report/report.json") == strict_json("dqtest-demo/report.json")
 
 
+def test_what_a_model_prints_stays_off_the_screen(files):
+    Path("loud.py").write_text(
+        "import joblib, os\nmodel = joblib.load('model.pkl')\ndef system(rows):\n"
+        "    print('chatter'), os.write(2, b'chatter')\n    return model.predict(rows)\n"
+    )
+    command = [sys.executable, "-m", "dqtest", "audit", "loud.py:system", "data.csv", *FLAGS]
+    done, refused = (
+        subprocess.run([*command, *more], capture_output=True, text=True) for more in ([], ["--target=x"])
+    )
+    assert "Baseline" in done.stdout and "chatter" not in done.stdout + done.stderr
+    assert "no column named" in refused.stderr
+
+
 def test_long_work_shows_a_progress_bar_on_a_terminal(files):
     Path("slow.py").write_text(
         "import time\ndef system(rows):\n    time.sleep(0.1)\n"

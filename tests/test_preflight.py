@@ -61,6 +61,12 @@ def test_counts_that_disagree_need_a_map(coded, labels):
     assert baseline_of(model, "data.csv", label_map=dict(enumerate(labels))) == pytest.approx(expected)
 
 
+def test_rare_classes_in_another_order_are_noticed():
+    frame = pd.DataFrame({"x": np.repeat([0, 1, 2], [920, 50, 30])})
+    frame["y"] = frame["x"].map({0: "benign", 1: "suspicious", 2: "fraud"})
+    assert "--label-map" in refusal(lambda rows: rows["x"], frame)
+
+
 def test_two_classes_the_wrong_way_round(frame):
     def system(rows):
         return (rows["income"] > 55).astype(int)

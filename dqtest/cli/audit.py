@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import argparse
-import os
 import sys
-from contextlib import redirect_stdout
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,6 +12,7 @@ from typing import Any
 
 import dqtest
 from dqtest.cli.arguments import Commands, add_options, given_options
+from dqtest.cli.hush import hushed
 from dqtest.options import Options
 
 EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
@@ -51,11 +51,7 @@ def audit_and_show(model: str | Path, data: str | Path, options: dict[str, Any],
     from dqtest.outputs import terminal
 
     screen = sys.stdout
-    # A model that prints on every call would bury the result.
-    with (
-        Path(os.devnull).open("w", encoding="utf-8") as nowhere,
-        redirect_stdout(sys.stdout if debug else nowhere),
-    ):
+    with nullcontext() if debug else hushed():
         report = api.audit_with(
             model, data, replace(chosen, mlflow=False), partial(terminal.show_preflight, file=screen)
         )

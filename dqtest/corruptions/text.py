@@ -14,7 +14,8 @@ from dqtest.corruptions.corruption import corruption
 from dqtest.errors import NotApplicable
 from dqtest.table.column import Column, Kind
 
-UNSEEN = "dqtest_unseen_level"
+# It sorts after any usual level, because XGBoost raises only on an unseen level that does.
+UNSEEN = "~dqtest_unseen_level"
 
 of_text = partial(corruption, kinds={Kind.CATEGORY})
 

@@ -19,7 +19,7 @@ from dqtest.metrics.scorer import Scorer
 from dqtest.metrics.tallies import ClassificationTally, RegressionTally
 from dqtest.options import Options
 from dqtest.preflight import checks
-from dqtest.preflight.feeding import Feed, fails_on_clean_data, find_feed, require_one_reading
+from dqtest.preflight.feeding import Feed, fails_on_clean_data, find_feed, settle_readings
 from dqtest.preflight.meaning import find_task, own_classes
 from dqtest.preflight.overlap import in_training
 from dqtest.preflight.roles import find_roles
@@ -31,7 +31,7 @@ from dqtest.system.loading import load_model
 from dqtest.system.system import System
 from dqtest.system.task import Classification, Task
 from dqtest.table.cells.expected import Expected
-from dqtest.table.cells.readings import Reader
+from dqtest.table.cells.reader import Reader
 from dqtest.table.files import open_data
 from dqtest.table.names import find_column, name_key, respellings
 from dqtest.table.table import MIN_ROWS, Table
@@ -55,8 +55,11 @@ def score_baseline(given: Any, data: Any, options: Options) -> Baseline:
     reader, target, feed = _feed(model, predict, reader, options, inferences)
     repeats = checks.answers_repeat(feed.through(predict), feed.frame, feed.answer, model.stock)
     if repeats:
-        require_one_reading(feed, predict)
-    labels = None if target is None else reader.labels(target, own_classes(model, feed.answer).tolist())
+        feed = settle_readings(feed, predict, model.stock)
+    inferences += feed.inferences
+    labels = (
+        None if target is None else reader.labels(target, own_classes(model, feed.answer, options).tolist())
+    )
 
     kept = _rows_to_keep(feed, labels, options, inferences)
     table = Table(feed.frame[kept], _context(reader, feed, options)[kept], options)
@@ -101,6 +104,9 @@ def _read(model: Model, data: Any, options: Options, inferences: list[Inference]
     source = open_data(data, model.names or model.inner_names, options)
     frame, total = source.sample(options.max_rows, options.seed)
     inferences += source.inferences
+    wanted = {*(model.names or ()), options.target, *options.context} - {None, *frame.columns}
+    if in_index := [name for name in frame.index.names if name in wanted]:
+        frame = frame.reset_index(in_index)
     if total > len(frame):
         inferences.append(
             Inference(f"{len(frame):,} of the {total:,} rows are taken at random.", "--max-rows")
@@ -137,7 +143,7 @@ def _feed(
             renames |= asked
     if shown := [str(old) for old, new in renames.items() if str(old) != new]:
         inferences.append(Inference(f"The model spells {listing(shown, limit=3)} in another way.", "--names"))
-    inferences += [*roles.inferences, *feed.inferences]
+    inferences += roles.inferences
     if empty.any():
         inferences.append(Inference(f"Rows with no label are left out: {empty.sum():,}.", "--no-labels"))
     return named, roles.target, feed

@@ -9,9 +9,10 @@ from itertools import islice, product
 
 import pandas as pd
 
+from dqtest.errors import DqtestError, listing
 from dqtest.system.families.model import Model
 from dqtest.table.cells.expected import Expected
-from dqtest.table.cells.readings import Reader
+from dqtest.table.cells.reader import Reader
 from dqtest.table.cells.spelling import loosely
 from dqtest.table.names import name_key
 
@@ -22,7 +23,7 @@ Choice = Mapping[Hashable, int]  # for each column in doubt, which of its readin
 
 class Candidates:
     def __init__(self, model: Model, reader: Reader, names: Sequence[Hashable]) -> None:
-        self.expected = expectations(model, reader.frame, names)
+        self.expected = expectations(model, reader, names)
         self.readings = {name: reader.readings(name, self.expected[name]) for name in names}
 
     def choices(self) -> Iterator[Choice]:
@@ -42,7 +43,7 @@ class Candidates:
         return pd.concat(columns, axis=1).set_axis(list(self.readings), axis=1).copy()
 
 
-def expectations(model: Model, frame: pd.DataFrame, names: Sequence[Hashable]) -> dict[Hashable, Expected]:
+def expectations(model: Model, reader: Reader, names: Sequence[Hashable]) -> dict[Hashable, Expected]:
     by_position = model.names is None and model.width == len(names)
     by_name = {name_key(name): each for name, each in model.columns.items() if isinstance(name, str)}
     found = {
@@ -51,13 +52,37 @@ def expectations(model: Model, frame: pd.DataFrame, names: Sequence[Hashable]) -
         or Expected()
         for place, name in enumerate(names)
     }
-    # Each list of levels belongs to a later column than the one before it.
-    remaining = iter(names)
-    for levels in model.unplaced_levels:
-        keys = set(map(loosely, levels))
-        for name in remaining:
-            cells = frame[name][:1000].dropna()
-            if cells[cells.astype(str) != ""].astype(object).map(loosely).isin(keys).mean() > 0.9:
-                found[name] = Expected(categorical=True, levels=levels, levels_are_certain=True)
-                break
+    for name, levels in zip(
+        _placed(model.unplaced_levels, reader, names), model.unplaced_levels, strict=True
+    ):
+        found[name] = Expected(categorical=True, levels=levels, levels_are_certain=True)
     return found
+
+
+def _placed(lists: Sequence[Sequence[object]], reader: Reader, names: Sequence[Hashable]) -> list[Hashable]:
+    """The column of each list of levels. The model says only that they are in the columns' order."""
+    if not lists:
+        return []
+    cells = [reader.frame[name][:1000].dropna().astype(str) for name in names]
+    keys = [each[each != ""].map(loosely) for each in cells]
+    fits = []
+    for levels in lists:
+        places = [at for at, each in enumerate(keys) if each.isin(set(map(loosely, levels))).mean() > 0.9]
+        fits.append([at for at in places if reader.is_category(names[at])] or places)
+    earliest = _first_rising(fits)
+    latest = [-at for at in _first_rising([[-at for at in each] for each in fits[::-1]])][::-1]
+    if earliest != latest or len(earliest) < len(lists):
+        unsure = [names[at] for at in sorted(set(earliest) ^ set(latest))] or names
+        raise DqtestError(
+            f"The model takes categories, and does not say in which of {listing(unsure)}.",
+            "Name them, as in --types COL=category, and check that they hold the training data's levels.",
+        )
+    return [names[at] for at in earliest]
+
+
+def _first_rising(options: Sequence[Sequence[int]]) -> list[int]:
+    """The lowest of each list that is above the one before, where there is one."""
+    chosen: list[int] = []
+    for each in options:
+        chosen += sorted(at for at in each if not chosen or at > chosen[-1])[:1]
+    return chosen

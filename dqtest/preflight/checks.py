@@ -100,6 +100,11 @@ def check_probabilities(values: Array, options: Options) -> None:
     in_range = values.min() >= -_SUM_TOLERANCE and values.max() <= 1 + _SUM_TOLERANCE
     if "probabilities" in options.allow or (in_range and np.abs(sums - 1).max() <= _SUM_TOLERANCE):
         return
+    if values.ndim == 1:
+        raise DqtestError(
+            "The model returns scores that are not between 0 and 1, and does not say where to cut them.",
+            "Give the score above which a row is positive with --threshold, or pass --task regression.",
+        )
     found = f"a row's sum to {sums[np.abs(sums - 1).argmax()]:.3g}" if in_range else "some are outside 0 to 1"
     raise DqtestError(
         f"The model's probabilities must lie between 0 and 1 and sum to 1, but {found}.",
@@ -131,7 +136,7 @@ def require_skill(scorer: Scorer, target: str | None, matched_by_order: bool) ->
     fix = f"Check that {target or 'the data'} is what the model predicts, in the same units, and that the "
     fix += "columns are in the form that it saw."
     if matched_by_order:
-        fix = "Its answers were matched to the labels in sorted order: say which is which with --label-map."
+        fix = "Its answers were matched to the labels by rule: say which is which with --label-map."
     elif metric.name == "mcc":
         fix += " If it is judged on its scores, pass --metric average_precision or --threshold."
     raise DqtestError(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -19,7 +19,8 @@ from dqtest.preflight.checks import check_levels
 from dqtest.preflight.roles import Roles
 from dqtest.system.calling import Answer, BadAnswer, Predict, Unaligned, ask
 from dqtest.system.families.model import Model
-from dqtest.table.cells.readings import Reader, Reading
+from dqtest.table.cells.reader import Reader
+from dqtest.table.cells.readings import Reading
 from dqtest.table.files.typed import PolarsRows
 
 _SCREENING_ROWS = 100
@@ -34,6 +35,7 @@ class Container(NamedTuple):
 
 _FRAME = Container(lambda frame: frame)
 _ARRAY = Container(pd.DataFrame.to_numpy, "The model takes an array, with the columns in the data's order.")
+_COLUMN = Container(lambda frame: frame.iloc[:, 0], "The model takes its one column as a Series.")
 _POLARS = Container(
     lambda frame: import_module("polars").from_pandas(frame), "The model takes a Polars frame."
 )
@@ -46,7 +48,11 @@ class Feed:
     container: Container
     frame: pd.DataFrame
     answer: Answer
-    inferences: list[Inference]
+    unknown_levels: list[Inference]
+
+    @property
+    def inferences(self) -> list[Inference]:
+        return [*_said(self.candidates, self.choice, self.container), *self.unknown_levels]
 
     def through(self, method: Callable[[Any], Any]) -> Predict:
         return _through(self.container, method)
@@ -64,36 +70,39 @@ def find_feed(model: Model, predict: Predict, reader: Reader, roles: Roles, opti
         levels = check_levels(candidates, options)
         for choice in candidates.choices():
             frame = candidates.frame(choice)
-            for container in containers:
+            for container in [*containers, *[_COLUMN] * (len(names) == 1)]:
                 try:
                     if errors:
                         ask(_through(container, predict), frame[:_SCREENING_ROWS])
                     answer = ask(_through(container, predict), frame).checked()
                 except (Exception, SystemExit) as error:
                     errors.append(error)
-                    if isinstance(error, Unaligned | NotFittedError):
+                    if isinstance(error, NotFittedError):
                         raise fails_on_clean_data(error) from error
                 else:
-                    said = [*_said(candidates, choice, container), *levels]
-                    return Feed(candidates, choice, container, frame, answer, said)
+                    return Feed(candidates, choice, container, frame, answer, levels)
     stray = next(filter(None, map(reader.stray_text, roles.inputs[0])), None)
     raise stray or fails_on_clean_data(errors[0]) from errors[0]
 
 
-def require_one_reading(feed: Feed, predict: Predict) -> None:
-    """Refuses a column that the model accepts in two readings, and answers differently on."""
+def settle_readings(feed: Feed, predict: Predict, stock: bool) -> Feed:
+    """Refuses a column on whose two readings the model answers differently, unless one is vouched for."""
     for name, readings in feed.candidates.readings.items():
         chosen = feed.choice.get(name, 0)
-        for place, rival in enumerate(readings):
-            if place <= chosen or not rival.is_rival:
+        for place in (at for at in range(chosen + 1, len(readings)) if readings[at].is_rival):
+            # A stock model parses nothing itself: where it takes text, it has said so.
+            if stock and readings[chosen].values.dtype.kind in "iuf" and not readings[place].is_vouched_for:
                 continue
-            answer = None
+            choice, answer = {**feed.choice, name: place}, None
+            frame = feed.candidates.frame(choice)
             with suppress(Exception, SystemExit):
-                answer = ask(
-                    feed.through(predict), feed.candidates.frame({**feed.choice, name: place})
-                ).checked()
-            if answer is not None and not answer.matches(feed.answer):
-                raise _ambiguous(name, [readings[chosen], rival], readings)
+                answer = ask(feed.through(predict), frame).checked()
+            if answer is None or answer.matches(feed.answer):
+                continue
+            if not readings[place].is_vouched_for:
+                raise _ambiguous(name, [readings[chosen], readings[place]], readings)
+            feed = replace(feed, choice=choice, frame=frame, answer=answer)
+    return feed
 
 
 def fails_on_clean_data(error: BaseException) -> DqtestError:

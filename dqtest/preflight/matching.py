@@ -19,7 +19,7 @@ from dqtest.system.labels import Classes
 from dqtest.words import count
 
 _STRAY_SHARE = 0.2  # of the rows outside the largest class, so that a rare class under two spellings shows
-_CLEARLY_BETTER = 0.1  # in accuracy
+_CLEARLY_BETTER = 0.1  # of those rows too
 
 
 def match_labels(
@@ -39,7 +39,8 @@ def match_labels(
     is_known = Classes(own).encode(labels) < len(own)
     never_seen = in_data.encode(own) == len(labels)
     if second is not None and len(labels) == 2 and in_data.code(second) is not None:
-        return labels[:: 1 if in_data.code(second) == 1 else -1], []
+        meant = labels[:: 1 if in_data.code(second) == 1 else -1]
+        return meant, [Inference(f"The model's score is for {meant[1]}, the positive class.", "--label-map")]
     if is_known.all() or not (complete or never_seen.any()):
         return own, []
     if not complete and _are_codes(own, gaps=True) and own.min() >= 0 and own.max() == len(labels) - 1:
@@ -58,7 +59,7 @@ def match_labels(
         return own, [Inference(says, "--na-values")]
     raise DqtestError(
         f"The model answers in {_some(own)}, but {target} holds {_some(labels)}.",
-        f"Say which is which, as in --label-map {_example(own)}, or check --target.",
+        f"Say which is which, as in --label-map {_example(own)}. Or check --target, or pass --no-labels.",
     )
 
 
@@ -73,7 +74,9 @@ def require_no_better_match(own: Array, truth: Array, called: Array, target: Has
         np.sum((meant[called] == truth) & (called != truth)),
         np.sum((meant[called] != truth) & (called == truth)),
     )
-    if gained - lost > max(_CLEARLY_BETTER * len(truth), 4 * np.sqrt(gained + lost)):
+    if gained - lost > max(
+        _CLEARLY_BETTER * (len(truth) - np.bincount(truth).max()), 4 * np.sqrt(gained + lost)
+    ):
         raise DqtestError(
             f"The model's codes {_some(own)} fit {target} far better in another order, so they may stand for "
             "other labels than they seem to.",

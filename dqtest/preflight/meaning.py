@@ -41,19 +41,23 @@ def find_task(
     return Regression(), _amounts(given, clean.values, target)
 
 
-def own_classes(model: Model, clean: Answer) -> Array:
+def own_classes(model: Model, clean: Answer, options: Options) -> Array:
     """The classes that the system is known to answer in, in the order of its scores."""
     if model.classes is not None and (clean.values.ndim == 1 or clean.values.shape[1] == len(model.classes)):
         return model.classes
     if clean.values.ndim == 2:
         return np.arange(clean.values.shape[1]) if clean.columns is None else clean.columns
-    return np.arange(2) if _are_scores(clean.values) else np.asarray(pd.factorize(clean.values, sort=True)[1])
+    return (
+        np.arange(2)
+        if _can_be_cut(clean.values, options)
+        else np.asarray(pd.factorize(clean.values, sort=True)[1])
+    )
 
 
 def _classification(
     model: Model, clean: Answer, given: Array, target: Hashable, options: Options, inferences: list[Inference]
 ) -> tuple[Classification, Array]:
-    own, single = own_classes(model, clean), clean.values.ndim == 1
+    own, single = own_classes(model, clean, options), clean.values.ndim == 1
     in_scores = not single or model.gives_probabilities or options.threshold is not None
     # A classifier's own classes can be fractions, such as half marks.
     in_scores |= _are_scores(clean.values) and not np.isin(clean.values, own).all()
@@ -61,7 +65,7 @@ def _classification(
         check_probabilities(clean.values, options)
     if (options.threshold is not None or (in_scores and single)) and len(own) != 2:
         raise DqtestError(f"A threshold needs two classes, and the model has {len(own)}.", "Check --task.")
-    if options.threshold is not None and single and not _are_scores(clean.values):
+    if options.threshold is not None and single and not _can_be_cut(clean.values, options):
         raise DqtestError("--threshold needs scores, and the model gives only labels.", "Leave it out.")
     if not in_scores:
         own = Classes(own, pd.factorize(clean.values, sort=True)[1]).labels
@@ -76,8 +80,17 @@ def _classification(
     meanings = np.append(classes.encode(classes.labels if meant is own else meant), len(classes))
     truth = classes.encode(given)
     threshold = options.threshold if options.threshold is not None else THRESHOLD if single else None
-    called = Classification(classes, 1, answers, meanings, in_scores, threshold).decode(clean.values)
+    called = Classification(classes, int(meanings[1]), answers, meanings, in_scores, threshold).decode(
+        clean.values
+    )
     positive = classes.positive(options.positive_label, truth if len(truth) else called)
+    if positive is not None and options.positive_label is None and len(own) == 2 and list(own) == [0, 1]:
+        if options.threshold is not None and how and positive != meanings[1]:
+            raise DqtestError(
+                f"--threshold could be for {meant[1]}, the model's class 1, or for {meant[0]}, the rarer.",
+                f"Name its class with --positive-label, and confirm --label-map 0={meant[0]},1={meant[1]}",
+            )
+        positive = int(meanings[1])  # whatever its label, it is the class that the model was trained to flag
     if threshold is not None and in_scores and positive is None:
         raise DqtestError(
             f"The model gives one class's score, and {target} holds {len(classes)} classes.",
@@ -106,7 +119,7 @@ def _task_of_values(answers: Array, labels: Array, options: Options) -> str:
     if answered.dtype.kind not in "iuf":
         return "classification"
     if _are_scores(answers):
-        return "classification" if given.nunique() == 2 and answered.between(0, 1).all() else "regression"
+        return "classification" if given.nunique() == 2 else "regression"
     if given.dtype.kind not in "iuf":
         return "classification"
     few = max(given.nunique(), answered.nunique()) <= _MOST_NUMBERED_CLASSES
@@ -115,6 +128,12 @@ def _task_of_values(answers: Array, labels: Array, options: Options) -> str:
 
 def _are_scores(values: Array) -> bool:
     return values.dtype.kind == "f" and bool((values % 1).any())
+
+
+def _can_be_cut(values: Array, options: Options) -> bool:
+    """Whole numbers, such as points on a scorecard, are scores only if the user gives a threshold."""
+    points = options.threshold is not None and values.dtype.kind in "iuf" and len(np.unique(values)) > 2
+    return points or _are_scores(values)
 
 
 def _amounts(labels: Array, answers: Array, target: Hashable) -> Array:

@@ -12,7 +12,7 @@ from dqtest.arrays import Array, Mask
 from dqtest.errors import DqtestError, listing
 from dqtest.options import Options
 from dqtest.preflight.feeding import Feed
-from dqtest.table.cells.readings import Reader
+from dqtest.table.cells.reader import Reader
 from dqtest.table.dates import are_iso_dates
 from dqtest.table.files import open_data
 from dqtest.table.names import respellings

@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import re
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import pandas as pd
@@ -15,7 +16,7 @@ from dqtest.options import Options
 from dqtest.preflight.candidates import Candidates
 from dqtest.system.calling import Answer, Predict, ask
 from dqtest.system.families.model import Model
-from dqtest.table.cells.readings import Reader
+from dqtest.table.cells.reader import Reader
 from dqtest.table.names import find_column, name_key
 
 _TRIAL_ROWS = 500
@@ -61,7 +62,7 @@ def find_roles(model: Model, predict: Predict, reader: Reader, options: Options)
         target = unused[0]
         inferences.append(Inference(f"The labels are in {target}, which the model does not use.", "--target"))
     elif undecided:
-        says = "The model uses every column, so its clean predictions stand in for labels."
+        says = "No column is left for labels, so the clean predictions stand in."
         inferences.append(Inference(says, "--target"))
     inputs = [[name for name in choice if name != target or name in model.ignored] for choice in choices]
     if not inputs[0]:
@@ -137,7 +138,9 @@ def _unused_by_trial(
             return ask(predict, sample)
         except (Exception, SystemExit) as error:
             errors.append(error)
-            return None
+        with suppress(Exception, SystemExit):
+            return ask(lambda frame: predict(frame.iloc[:, 0]), sample) if len(sample.columns) == 1 else None
+        return None
 
     rows = slice(None, None, -(-len(reader.frame) // _TRIAL_ROWS))
     candidates = Candidates(model, reader, choices[0])

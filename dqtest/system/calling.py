@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,7 @@ import pandas as pd
 from dqtest.arrays import Array
 from dqtest.errors import listing
 
-Predict = Callable[[pd.DataFrame], Any]
+Predict = Callable[[Any], Any]
 
 
 class BadAnswer(Exception):
@@ -38,6 +38,8 @@ class Answer:
         values = self.values
         if values.ndim > 2 or (values.ndim == 2 and values.dtype.kind not in "iuf"):
             raise BadAnswer(f"it returned shape {values.shape}, not one label or number per row")
+        if values.size and not isinstance(values.flat[0], Hashable):
+            raise BadAnswer(f"it returned a {type(values.flat[0]).__name__} for each row")
         if not np.isfinite(values).all() if values.dtype.kind == "f" else pd.isna(values).any():
             raise BadAnswer("it returned NaN or infinity")
         return self
@@ -63,7 +65,7 @@ def ask(predict: Predict, frame: pd.DataFrame) -> Answer:
     # Rows that were cut from a larger frame are numbered afresh, as a batch in production would be.
     meaningless = frame.index.name is None and frame.index.dtype.kind in "iu"
     index = pd.RangeIndex(len(frame)) if meaningless else frame.index
-    output = predict(frame.copy().set_axis(index))
+    output = _tabular(predict(frame.copy().set_axis(index)))
     values = _values(output, len(frame))
     rows = _rows_by_index(output, index)
     columns = np.asarray(output.columns) if isinstance(output, pd.DataFrame) and values.ndim == 2 else None
@@ -74,11 +76,16 @@ def ask(predict: Predict, frame: pd.DataFrame) -> Answer:
     if isinstance(output, pd.Series | pd.DataFrame) and (rows is None or _counts_from_zero(output.index)):
         # 0, 1, 2 ... may be the first rows or a reset index. Numbers that a reset cannot give tell which.
         index = pd.RangeIndex(len(frame), 2 * len(frame))
-        output = predict(frame.copy().set_axis(index))
+        output = _tabular(predict(frame.copy().set_axis(index)))
         values, rows = _values(output, len(frame)), _rows_by_index(output, index)
     if rows is None:
         raise Unaligned(len(values), len(frame))
     return Answer(values, rows, columns)
+
+
+def _tabular(output: Any) -> Any:
+    is_records = isinstance(output, list) and output and isinstance(output[0], Mapping)
+    return pd.DataFrame(output) if is_records else output
 
 
 def _values(output: Any, given: int) -> Array:
@@ -107,7 +114,7 @@ def one_output(predict: Predict, wanted: Any) -> Predict:
     """The part of each answer with this name or, in an array or a tuple, at this position."""
 
     def chosen(frame: pd.DataFrame) -> Any:
-        output = predict(frame)
+        output = _tabular(predict(frame))
         if isinstance(output, pd.DataFrame | Mapping):
             parts = dict(output.items())
         else:

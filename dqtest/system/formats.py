@@ -76,7 +76,11 @@ def _lightgbm(path: Path, _: Options) -> Any:
 def _catboost(path: Path, _: Options) -> Any:
     with path.open("rb") as file:
         form = "cbm" if file.read(3) == b"CBM" else "json"
-    return import_module("catboost").CatBoost().load_model(str(path), format=form)
+    catboost = import_module("catboost")
+    bare = catboost.CatBoost().load_model(str(path), format=form)
+    # The bare class answers on the scale of the link, which for a count is the logarithm.
+    is_count = re.match("Poisson|Tweedie", bare.get_all_params().get("loss_function", ""))
+    return catboost.CatBoostRegressor().load_model(str(path), format=form) if is_count else bare
 
 
 def _lacks_code(path: Path, error: Exception, options: Options) -> DqtestError:

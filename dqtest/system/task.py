@@ -38,16 +38,13 @@ class Classification:
             return self.meanings[self.answers.encode(_one_per_row(values))]
         if self.threshold is None:
             return self.meanings[values.astype(float).argmax(axis=1)] if len(values) else np.zeros(0, np.intp)
-        # A single score is for the model's second class.
-        flagged = 1 if values.ndim == 1 else int(self.meanings[1] == self.positive)
-        over = (values if values.ndim == 1 else values[:, flagged]).astype(float) > self.threshold
+        flagged = int(self.meanings[1] == self.positive)
+        over = _by_class(values)[:, flagged] > self.threshold
         return self.meanings[np.where(over, flagged, 1 - flagged)]
 
     def scores(self, values: Array) -> Array:
         """Scores with a column for each class."""
-        given = values.astype(float)
-        if given.ndim == 1:  # one class's probability or margin: the other class has the rest
-            given = np.column_stack([1 - given, given])
+        given = _by_class(values)
         scores = np.zeros((len(given), len(self.classes)))
         for column, code in enumerate(self.meanings[: given.shape[1]]):
             scores[:, code] += given[:, column]
@@ -55,6 +52,12 @@ class Classification:
 
 
 Task = Regression | Classification
+
+
+def _by_class(values: Array) -> Array:
+    """A single probability or margin is for the model's second class, and the first has the rest."""
+    scores = values.astype(float)
+    return scores if scores.ndim == 2 else np.column_stack([1 - scores, scores])
 
 
 def _one_per_row(values: Array) -> Array:

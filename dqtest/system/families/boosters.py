@@ -104,8 +104,7 @@ def _catboost(booster: Any) -> Model:
         classes=classes if classes.size else None,
         names=names,
         width=len(booster.feature_names_),
-        # It keeps hashes of the levels, not the levels. A number hashes as its text does.
-        columns=by_column(names, {place: Expected("text") for place in texts}),
+        columns=by_column(names, {place: Expected("text", is_hashed=True) for place in texts}),
     )
     if classes.size and not hasattr(booster, "predict_proba"):  # the base class answers in margins
         model.predict = partial(booster.predict, prediction_type="Class")

@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from dqtest.system.families import estimator
 from dqtest.system.families.model import Model, package_of
 from dqtest.table.cells.expected import Expected
@@ -29,9 +31,13 @@ def is_pyfunc(thing: Any) -> bool:
 def adapt(pyfunc: Any) -> Model:
     model = Model(predict=pyfunc.predict)
     with suppress(NotImplementedError):  # not every flavour shows its model
-        model = replace(estimator.adapt(pyfunc.get_raw_model()), predict=pyfunc.predict)
+        own_code = "python_model" in pyfunc.metadata.flavors.get("python_function", {})
+        inside = pyfunc.unwrap_python_model() if own_code else pyfunc.get_raw_model()
+        model = replace(estimator.adapt(inside), predict=pyfunc.predict)
     model.probabilities, model.margins, model.stock = None, None, False
     schema = pyfunc.metadata.get_input_schema()
+    if schema is not None and schema.is_tensor_spec() and not schema.has_input_names():
+        model.predict = lambda frame: pyfunc.predict(np.asarray(frame, dtype=schema.inputs[0].type))
     if schema is None or schema.is_tensor_spec() or not schema.has_input_names():
         return model
     # MLflow hands the columns on in the signature's order, so a model without names knows them by that.
@@ -44,5 +50,7 @@ def adapt(pyfunc: Any) -> Model:
     model.columns = {}
     for column in schema.inputs:
         kind, dtype = _TYPES.get(getattr(column.type, "name", ""), (None, None))
-        model.columns[column.name] = replace(inner[column.name] or Expected(), kind=kind, dtype=dtype)
+        model.columns[column.name] = replace(
+            inner[column.name] or Expected(), kind=kind, dtype=dtype, categorical=False
+        )
     return model

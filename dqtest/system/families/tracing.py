@@ -52,7 +52,8 @@ class Tracer:
         if depth > _DEEPEST or id(part) in self._seen:
             return None
         self._seen.add(id(part))
-        if package_of(type(part)) not in _LIBRARIES:
+        is_plain = package_of(type(part)) in _LIBRARIES or isinstance(part, list | tuple)
+        if not is_plain:
             origins = origins and [each and each._replace(certain=False) for each in origins]
         if isinstance(part, Pipeline):
             for _, step in part.steps:
@@ -66,7 +67,7 @@ class Tracer:
         if origins is not None:
             with suppress(_Opaque):
                 return self._through(part, origins, own, depth)
-        passes_on = package_of(type(part)) in _LIBRARIES and not hasattr(part, "estimators_features_")
+        passes_on = is_plain and not hasattr(part, "estimators_features_")
         for member in _members(part):
             self._trace(member, origins if passes_on else None, depth + 1)
         return None
@@ -90,8 +91,9 @@ class Tracer:
             return [by_name.get(name) for name in part.get_feature_names_out()]
         if hasattr(part, "categories_") and len(part.categories_) == len(origins):
             for origin, levels in zip(origins, part.categories_, strict=True):
+                listed = (pd.Index(levels) if levels.dtype.kind == "M" else levels).tolist()
                 dtype = "float32" if levels.dtype == np.float32 else None
-                self._note(origin, Expected(None, dtype, False, pd.Index(levels).tolist(), True))
+                self._note(origin, Expected(dtype=dtype, levels=listed, levels_are_certain=True))
         elif hasattr(part, "build_analyzer"):
             self._note(origins[0], Expected("text"))
         elif booster := boosters.adapt(part):
@@ -109,7 +111,9 @@ class Tracer:
             return
         known = self.columns.setdefault(origin.column, Expected())
         known.levels = list(dict.fromkeys([*known.levels, *found.levels]))
+        known.may_be_categorical |= found.categorical and bool(found.levels)
         if origin.certain:
+            known.is_hashed |= found.is_hashed
             known.kind, known.dtype = known.kind or found.kind, known.dtype or found.dtype
             known.categorical |= found.categorical
             known.levels_are_certain |= found.levels_are_certain

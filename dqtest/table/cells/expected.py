@@ -16,6 +16,10 @@ class Expected:
     kind: str | None = None  # "number", "text", "date" or "flag", where the model leaves no doubt
     dtype: str | None = None
     categorical: bool = False  # whether the model takes the column only with a categorical dtype
+    may_be_categorical: bool = False  # a part does, but the user's code before it may see to that
+    is_hashed: bool = (
+        False  # it takes text, integers and flags as they come, but no gaps, and lists no levels
+    )
     levels: list[Any] = field(default_factory=list)
     # False if code that dqtest cannot see into stands before the levels, and may change the values first.
     levels_are_certain: bool = False

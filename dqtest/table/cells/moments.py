@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import zoneinfo
 from typing import Any
 
 import pandas as pd
@@ -19,6 +20,7 @@ _SERIAL = r"[1-5][0-9]{4}(\.[0-9]+)?"  # days since 1899, from 1927 to 2064
 _DATE_NAME = re.compile(r"date|day|time|when|birth|dob|^dt|_(at|on|dt)$", re.IGNORECASE)
 # Two digits in this span are as likely a birth in one century as a deadline in the next.
 _UNCLEAR_YEARS = range(35, 80)
+_PARTS = (slice(20), slice(None))  # a few rule out most zones
 
 Moments = dict[str, "pd.Series[Any]"]
 
@@ -71,12 +73,26 @@ def read_numbered_dates(texts: pd.Series[Any], name: str) -> Moments:
 
 
 def _parsed(texts: pd.Series[Any], **how: Any) -> pd.Series[Any] | None:
-    # Offsets that differ, as across a change to summer time, fit only one column of UTC.
+    # Offsets that differ, as across a change to summer time, are first read as UTC.
     for utc in (False, True):
         try:
             moments: pd.Series[Any] = pd.to_datetime(texts.astype(object), utc=utc, **how)
         except (ValueError, OverflowError):
             continue
         if moments.dtype.kind == "M":
-            return moments
+            return _in_their_zone(moments, texts) if utc else moments
     return None
+
+
+def _in_their_zone(moments: pd.Series[Any], texts: pd.Series[Any]) -> pd.Series[Any]:
+    """In a zone that gives the clock readings back, since a model may well use the hour."""
+    clocks = pd.to_datetime(
+        texts.str.replace(r" ?(Z|[+-]\d\d:?\d\d)$", "", regex=True), format="mixed", errors="coerce"
+    )
+    for zone in sorted(zoneinfo.available_timezones()):
+        if all(
+            (moments[part].dt.tz_convert(zone).dt.tz_localize(None) == clocks[part]).all() for part in _PARTS
+        ):
+            moments = moments.dt.tz_convert(zone)
+            break
+    return moments

@@ -5,27 +5,21 @@ What the model knows settles most columns. Where it does not, the preflight trie
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable
+from collections.abc import Collection
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from dqtest.errors import DqtestError
-from dqtest.options import Options
 from dqtest.table.cells import numbers
 from dqtest.table.cells.expected import Expected
 from dqtest.table.cells.moments import Moments, read_dates, read_numbered_dates
-from dqtest.table.cells.spelling import FLAGS, loosely
+from dqtest.table.cells.spelling import FLAGS
 from dqtest.table.cells.text import Text
 from dqtest.table.dates import are_iso_dates
-from dqtest.table.files.source import Source
-from dqtest.table.names import name_key
 
-_ROWS_FOR_THE_MARK = 2000
 _DATE_FORMATS = {"day first": "--date-format %d/%m/%Y", "month first": "--date-format %m/%d/%Y"}
 
 
@@ -36,182 +30,24 @@ class Reading:
     option: str = "--types"  # what chooses it
     # Whether the file may really mean this although the model accepts an earlier reading.
     is_rival: bool = False
+    # A rival that the model's own levels speak for. Where it changes the answers, it is the right one.
+    is_vouched_for: bool = False
 
 
-class Reader:
-    def __init__(self, frame: pd.DataFrame, source: Source, options: Options) -> None:
-        self.frame, self.source, self._options = frame, source, options
-        self._types = {name_key(name): kind for name, kind in options.types}
-
-    def on(self, frame: pd.DataFrame) -> Reader:
-        """A reader of other rows or names from the same source."""
-        return Reader(frame, self.source, self._options)
-
-    def readings(self, name: Hashable, expected: Expected) -> list[Reading]:
-        values, stated = self.frame[name], self._types.get(name_key(name))
-        if stated == "levels":
-            expected = replace(expected, levels_are_certain=True)
-        elif stated == "category":
-            expected = replace(expected, categorical=True)
-        elif stated is not None:
-            expected = Expected(stated, categorical=expected.categorical)
-        if self.source.written or stated not in (None, "category") or _is_mistyped(values, expected):
-            found = self._of_text(self._text(name), expected, as_written=stated == "text")
-        else:
-            found = [Reading(values), *_timestamps_for_iso(values)]
-        first = expected.cast(found[0].values)
-        if str(first.dtype) == "category" != str(found[0].values.dtype):
-            if not expected.levels and stated is None:
-                raise DqtestError(
-                    f"The model takes {name} as category codes, and does not say which level has which.",
-                    "Give a Parquet file with the categories of the training data. Or, if this file has "
-                    f"every level and they were in sorted order, pass --types {name}=category.",
-                )
-            return [replace(found[0], values=first, how="as the model's categories")]
-        return [replace(found[0], values=first), *found[1:]]
-
-    def labels(self, name: Hashable, classes: Collection[Any]) -> pd.Series[Any]:
-        """The labels, with a gap for a row that has none. `classes` are those that the model answers in."""
-        if not self.source.written:
-            return self.frame[name]
-        text, known = self._text(name), set(map(loosely, classes))
-        unsure = text.is_gap_word | text.is_gap_mark
-        words = text.trimmed[unsure].map(loosely).tolist()
-        # Nobody's exporter writes None for a gap, so it is a class if the model has one to spare.
-        spare = len(text.values) < len(known) and not numbers.fitting_marks(text.values)
-        gaps = text.is_empty | unsure
-        gaps[unsure] = [word not in known and not (spare and word == "none") for word in words]
-        if (gaps == ~text.is_value).all() and not any(isinstance(each, str) for each in classes):
-            typed = self._numbers(text) or _flags(text, ("true", "false"))
-            if typed:
-                return typed.values
-        return text.as_written(gaps)
-
-    def is_empty(self, name: Hashable) -> Any:
-        if not self.source.written:
-            return self.frame[name].isna().to_numpy()
-        return (self.frame[name].str.strip() == "").to_numpy(dtype=bool)
-
-    def stray_text(self, name: Hashable) -> DqtestError | None:
-        """The error for a column of numbers with some text among them, which a model may well trip over."""
-        if not self.source.written:
-            return None
-        misfit = self._text(name).first_misfit(numbers.is_number)
-        return _not_a_number(misfit[0]) if misfit and misfit[1] >= 0.5 else None
-
-    def _text(self, name: Hashable) -> Text:
-        cells = self.frame[name]
-        if not self.source.written:
-            cells = cells.astype(object).map(_as_text).rename(cells.name)  # type: ignore[call-overload]
-        return Text(cells, self._options.na_values)
-
-    def _of_text(self, text: Text, expected: Expected, as_written: bool) -> list[Reading]:
-        kind = expected.sure_kind
-        if as_written:
-            return [Reading(text.as_written(text.is_empty))]
-        if kind == "text":
-            return _words(text, expected)
-        if kind == "date":
-            return self._sure_dates(text)
-        if kind is not None:
-            found = [_flags(text, FLAGS), self._numbers(text)]
-            reading = next(filter(None, found if kind == "flag" else found[::-1]), None)
-            if reading is None:
-                raise _not_a_number(
-                    (text.first_misfit(numbers.is_number) or [f"{text.name} mixes 1.5 and 1,5"])[0]
-                )
-            if kind == "flag" and reading.values.isin([0, 1]).all():
-                return [replace(reading, values=reading.values.astype(bool))]
-            return [reading]
-        return self._by_looks(text, expected)
-
-    def _by_looks(self, text: Text, expected: Expected) -> list[Reading]:
-        """For a column of which the model says nothing certain."""
-        if number := self._numbers(text):
-            return _numbers_or_codes(text, number, expected)
-        if flags := _flags(text, ("true", "false")):
-            return [flags, Reading(text.as_written(text.is_empty), "as text")]
-        dates = (
-            {} if _are_levels(text.values, expected) else read_dates(text.values, self._options.date_format)
-        )
-        if dates:
-            return _dates(text, dates, stated=self._options.date_format is not None)
-        return _words(text, expected) + list(filter(None, [_flags(text, FLAGS)]))
-
-    def _numbers(self, text: Text) -> Reading | None:
-        marks = numbers.fitting_marks(text.values)
-        if len(marks) == 2:
-            marks = self._options.decimal or self._mark_for(text)
-        if not marks:
-            return None
-        how, option = "", "--decimal"
-        plain = numbers.are_plain(text.values)
-        if marks == "," and text.values.str.contains("[.,]").any():
-            how = "with decimal commas"
-        elif not plain:
-            how = "as numbers, without their grouping or currency"
-        elif text.is_gap_mark.any():
-            how, option = (
-                f"as numbers, with {text.trimmed[text.is_gap_mark].iloc[0]!r} as a gap",
-                "--na-values",
-            )
-        return Reading(
-            text.spread(numbers.parse(text.values, None if plain and marks == "." else marks), text.is_value),
-            how,
-            option,
-        )
-
-    def _mark_for(self, text: Text) -> str:
-        """The decimal mark of a column such as 1,234, which reads under both."""
-        marked = text.values[text.values.str.contains("[.,]")]
-        # Where a point groups thousands, commas do not separate cells.
-        if marked.empty or (self.source.separator == "," and "," not in marked.iloc[0]):
-            return "."
-        if self._shared_mark is None:
-            raise DqtestError(
-                f"{text.name} holds {marked.iloc[0]!r}, which may be a decimal or a thousand.",
-                "Pass --decimal . or --decimal , to name the decimal mark.",
-            )
-        return self._shared_mark
-
-    @cached_property
-    def _shared_mark(self) -> str | None:
-        if self.source.separator is None:  # true numbers in other columns say nothing about text in this one
-            return None
-        head = self.on(self.frame[:_ROWS_FOR_THE_MARK])
-        return numbers.shared_mark(head._text(name).values for name in self.frame.columns)
-
-    def _sure_dates(self, text: Text) -> list[Reading]:
-        dates = read_dates(text.values, self._options.date_format) or read_numbered_dates(text.values, "date")
-        if len(dates) != 1:
-            doubt = (
-                "could have the day or the month first" if dates else "is not all dates that dqtest can read"
-            )
-            raise DqtestError(
-                f"{text.name} {doubt}.",
-                "Give its form, as in --date-format %d/%m/%Y or --date-format %m/%d/%Y.",
-            )
-        ((order, moments),) = dates.items()
-        return [
-            replace(each, is_rival=False)
-            for each in _in_both_forms(text, moments, order, "--date-format")[::-1]
-        ]
-
-
-def _words(text: Text, expected: Expected) -> list[Reading]:
+def as_words(text: Text, expected: Expected) -> list[Reading]:
     certain = expected.levels_are_certain
     if not expected.levels:
-        readings = [Reading(text.as_written(text.is_empty | text.is_gap_word))]
+        with_gaps = Reading(text.as_written(text.is_empty | text.is_gap_word))
         words = [each for each in text.trimmed[text.is_gap_word] if each.lower() != "nan"]
+        readings = [with_gaps]
         if words:
-            as_gap = Reading(
-                readings[0].values, f"with {words[0]!r} as a gap", f"--na-values {','.join(words)}"
-            )
             kept = text.as_written(text.is_empty)
-            return [
-                as_gap,
-                Reading(kept, f"with {words[0]!r} as a level", _typed(text, "text"), is_rival=True),
+            readings = [
+                Reading(with_gaps.values, f"with {words[0]!r} as a gap", f"--na-values {','.join(words)}"),
+                Reading(kept, f"with {words[0]!r} as a level", types_option(text, "text"), is_rival=True),
             ]
+        if expected.is_hashed and with_gaps.values.hasnans:
+            readings.append(Reading(text.as_written(np.zeros_like(text.is_empty)), "with its gaps as text"))
         return readings
     values, respelled, kept_words = text.as_levels(expected.levels, respell=certain)
     how = ""
@@ -219,40 +55,54 @@ def _words(text: Text, expected: Expected) -> list[Reading]:
         how = "in the model's own spelling of the levels"
     elif kept_words.any() or numbers.are_plain(text.values):
         how = "as text, as the model knows it"
-    readings = [Reading(values, how, _typed(text, "text"))]
+    readings = [Reading(values, how, types_option(text, "text"))]
     if not certain:
         values, respelled, _ = text.as_levels(expected.levels, respell=True)
         if respelled.any():
             readings.append(
-                Reading(values, "in the model's own spelling", _typed(text, "levels"), is_rival=True)
+                Reading(values, "in the model's own spelling", types_option(text, "levels"), is_rival=True)
             )
     return readings
 
 
-def _numbers_or_codes(text: Text, number: Reading, expected: Expected) -> list[Reading]:
+def as_numbers_or_codes(text: Text, number: Reading, expected: Expected, stated: bool) -> list[Reading]:
+    """`stated` is whether the user has named the decimal mark, and so has said that these are numbers."""
     padded = text.values[text.values.str.match(r"0\d")]
     unusual = pd.concat([padded, text.trimmed[text.is_gap_word | text.is_gap_mark]])
-    if _are_levels(unusual, expected):
-        return [_words(text, expected)[0], replace(number, how="as numbers")]
+    if are_levels(unusual, expected):
+        return [as_words(text, expected)[0], replace(number, how="as numbers")]
     in_doubt = not expected.levels and (len(padded) > 0 or bool(text.is_gap_mark.any()))
-    if in_doubt:
-        number = replace(number, how=number.how or "as numbers", option=_typed(text, "number"))
+    if in_doubt or (number.how and " " not in number.option):
+        number = replace(number, how=number.how or "as numbers", option=types_option(text, "number"))
     readings = [number]
-    if in_doubt or number.how:
+    if any(isinstance(level, str) for level in expected.levels):
+        # The model's own code may turn numbers into text, or may take them as text.
+        values = text.as_levels(expected.levels, respell=True)[0]
+        if values.isin(expected.present_levels).sum() > values.count() / 2:
+            return [
+                number,
+                Reading(values, "as text, as the model knows it", is_rival=True, is_vouched_for=True),
+            ]
+    if number.how:
         as_text = text.as_written(text.is_empty | text.is_gap_word)
-        readings.append(Reading(as_text, "as text", _typed(text, "text"), is_rival=in_doubt))
+        readings.append(
+            Reading(as_text, "as text", types_option(text, "text"), is_rival=in_doubt or not stated)
+        )
     if numbered := read_numbered_dates(text.values, str(text.name)):
-        readings = [replace(number, option=_typed(text, "number")), *_dates(text, numbered, stated=True)]
+        readings = [
+            replace(number, option=types_option(text, "number")),
+            *as_dates(text, numbered, stated=True),
+        ]
     return readings
 
 
-def _dates(text: Text, dates: Moments, stated: bool) -> list[Reading]:
+def as_dates(text: Text, dates: Moments, stated: bool) -> list[Reading]:
     """Dates as ISO text, as timestamps and as they are written: a model's own code may take any of those."""
-    written = Reading(text.as_written(~text.is_value), option=_typed(text, "text"), is_rival=True)
+    written = Reading(text.as_written(~text.is_value), option=types_option(text, "text"), is_rival=True)
     readings = []
     for order, moments in dates.items():
-        option = _DATE_FORMATS[order] if len(dates) > 1 else _typed(text, "date")
-        readings += _in_both_forms(text, moments, order, option)
+        option = _DATE_FORMATS[order] if len(dates) > 1 else types_option(text, "date")
+        readings += in_both_forms(text, moments, order, option)
     if "year first" in dates and are_iso_dates(text.values) and text.values.str.len().nunique() == 1:
         return [written, replace(readings[1], how="as dates", is_rival=False)]
     if len(dates) > 1:
@@ -260,7 +110,7 @@ def _dates(text: Text, dates: Moments, stated: bool) -> list[Reading]:
     return [*readings, replace(written, how="as text", is_rival=not stated)]
 
 
-def _in_both_forms(text: Text, moments: pd.Series[Any], order: str, option: str) -> list[Reading]:
+def in_both_forms(text: Text, moments: pd.Series[Any], order: str, option: str) -> list[Reading]:
     forms: dict[str, Any] = {"as ISO text": moments.astype(str).tolist(), "as dates": moments}
     return [
         Reading(text.spread(values, text.is_value), f"{form} ({order})", option, is_rival=True)
@@ -268,7 +118,7 @@ def _in_both_forms(text: Text, moments: pd.Series[Any], order: str, option: str)
     ]
 
 
-def _timestamps_for_iso(values: pd.Series[Any]) -> list[Reading]:
+def timestamps_for_iso(values: pd.Series[Any]) -> list[Reading]:
     first = values[:100].dropna()
     if infer_dtype(first) != "string" or not len(first) or not are_iso_dates(first):
         return []
@@ -283,7 +133,7 @@ def _timestamps_for_iso(values: pd.Series[Any]) -> list[Reading]:
     ]
 
 
-def _flags(text: Text, words: Collection[str]) -> Reading | None:
+def as_flags(text: Text, words: Collection[str]) -> Reading | None:
     lowered = [each.lower() for each in text.values[:50]]
     if not lowered or len(text.values) > len(lowered) or not set(lowered) <= set(words):
         return None
@@ -291,34 +141,9 @@ def _flags(text: Text, words: Collection[str]) -> Reading | None:
     return Reading(text.spread([FLAGS[each] for each in lowered], text.is_value), how)
 
 
-def _is_mistyped(values: pd.Series[Any], expected: Expected) -> bool:
-    """Whether a typed column holds text where the model is sure that it takes none, or the reverse."""
-    if expected.sure_kind is None or isinstance(values.dtype, pd.CategoricalDtype):
-        return False
-    found = infer_dtype(values)
-    if expected.sure_kind == "text":
-        return (
-            found in ("integer", "floating", "boolean")
-            and infer_dtype(expected.present_levels) != "mixed-integer"
-        )
-    return found in ("string", "date")
-
-
-def _are_levels(texts: pd.Series[Any], expected: Expected) -> bool:
+def are_levels(texts: pd.Series[Any], expected: Expected) -> bool:
     return bool(texts.isin([each for each in expected.levels if isinstance(each, str)]).any())
 
 
-def _as_text(value: Any) -> str:
-    if pd.isna(value):
-        return ""
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
-
-
-def _typed(text: Text, kind: str) -> str:
+def types_option(text: Text, kind: str) -> str:
     return f"--types {text.name}={kind}"
-
-
-def _not_a_number(where: str) -> DqtestError:
-    return DqtestError(
-        f"{where}, which is not a number.", "Correct it, or name it as a gap with --na-values."
-    )
