@@ -19,9 +19,9 @@ def hushed() -> Iterator[None]:
         stack.enter_context(redirect_stdout(nowhere))
         stack.callback(logging.disable, logging.root.manager.disable)
         logging.disable(logging.WARNING)
-        if sys.stderr and sys.stderr is sys.__stderr__:
+        if sys.__stderr__ is not None and sys.stderr is sys.__stderr__:
             # Compiled libraries write to the descriptor itself. The progress bar gets a copy of it.
-            copy = stack.enter_context(os.fdopen(os.dup(_STDERR), "w", encoding=sys.stderr.encoding))
+            copy = stack.enter_context(os.fdopen(os.dup(_STDERR), "w", encoding=sys.__stderr__.encoding))
             stack.enter_context(redirect_stderr(copy))
             stack.callback(os.dup2, copy.fileno(), _STDERR)
             os.dup2(nowhere.fileno(), _STDERR)

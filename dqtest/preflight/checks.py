@@ -36,9 +36,9 @@ def _unknown_levels(candidates: Candidates, options: Options) -> Iterator[Infere
     for name, expected in candidates.expected.items():
         if not (expected.levels_are_certain and expected.present_levels):
             continue
-        counts = candidates.readings[name][0].values.value_counts()
-        counts = counts[counts > 0]
-        is_known = counts.index.astype(object).isin(expected.present_levels)
+        codes, found = pd.factorize(candidates.readings[name][0].values)
+        counts, known = np.bincount(codes[codes >= 0]), set(expected.present_levels)
+        is_known = np.array([each in known for each in found.tolist()], dtype=bool)
         if not len(counts) or (share := counts[is_known].sum() / counts.sum()) >= _WORTH_SAYING:
             continue
         says = f"{percent(1 - share)} of the values of {name} are levels that the model does not know"
@@ -49,11 +49,11 @@ def _unknown_levels(candidates: Candidates, options: Options) -> Iterator[Infere
             and "levels" not in options.allow
             and not (is_id and len(expected.levels) > 20)
         ):
-            found, known = (
-                listing(map(repr, each), 3) for each in (counts.index[~is_known].tolist(), expected.levels)
+            has, knows = (
+                listing(map(repr, each), 3) for each in (found[~is_known].tolist(), expected.levels)
             )
             raise DqtestError(
-                f"{says}." if is_id else f"{says}: it has {found}, and the model knows {known}.",
+                f"{says}." if is_id else f"{says}: it has {has}, and the model knows {knows}.",
                 "Write them as they were in training, or pass --allow levels if production sees them so.",
             )
         yield Inference(f"{says}.", "--types")

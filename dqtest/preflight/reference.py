@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 from threadpoolctl import threadpool_limits
 
 from dqtest.arrays import Array, generator
@@ -140,7 +139,7 @@ def _expanded(column: Column, rows: Array, bins: bool = True) -> Array:
 def _ridge_left_out(features: Array, wanted: Array) -> Array:
     """Each row's prediction from a ridge regression on the other rows, in closed form."""
     centred, mean = features - features.mean(axis=0), wanted.mean(axis=0)
-    solved = cho_solve(cho_factor(centred.T @ centred + np.eye(centred.shape[1])), centred.T)
+    solved = np.linalg.inv(centred.T @ centred + np.eye(centred.shape[1])) @ centred.T
     leverage = np.einsum("ij,ji->i", centred, solved) + 1 / len(centred)
     residuals = wanted - mean - centred @ (solved @ (wanted - mean))
     return np.asarray(wanted - (residuals.T / (1 - leverage)).T)
