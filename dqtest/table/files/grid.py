@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import compute
 
 from dqtest.arrays import Array
 from dqtest.errors import DqtestError
@@ -79,25 +81,27 @@ class Grid(Source):
             )
 
 
-def _rows_where(cells: pd.DataFrame, holds: Callable[[pd.Series[Any], int], Any]) -> Array:
+def _rows_where(cells: pd.DataFrame, holds: Callable[[Any, int, str], Any]) -> Array:
     """The rows for which every column holds. Nearly all are ruled out by the first."""
     rows = np.arange(len(cells))
-    for place in range(len(cells.columns)):
+    for place, name in enumerate(cells.columns):
         if len(rows):
-            rows = rows[np.asarray(holds(cells.iloc[:, place].take(rows), place), dtype=bool)]
+            # In Arrow, because pandas 2's .str keeps each chunk alive until the collector runs.
+            texts = pa.array(cells.iloc[:, place].take(rows), pa.large_string())
+            rows = rows[np.asarray(holds(texts, place, str(name)))]
     return rows
 
 
-def _is_blank(cells: pd.Series[Any], _: int) -> Any:
-    return cells.str.strip() == ""
+def _is_blank(texts: Any, *_: object) -> Any:
+    return compute.equal(compute.utf8_trim_whitespace(texts), "")
 
 
-def _is_name(cells: pd.Series[Any], _: int) -> Any:
-    return cells.str.strip("\ufeff ") == re.sub(r"^Unnamed: \d+$", "", str(cells.name))
+def _is_name(texts: Any, _: int, name: str) -> Any:
+    return compute.equal(compute.utf8_trim(texts, "\ufeff "), re.sub(r"^Unnamed: \d+$", "", name))
 
 
-def _is_comment(cells: pd.Series[Any], place: int) -> Any:
-    return _is_blank(cells, place) if place else cells.str.startswith("# ")
+def _is_comment(texts: Any, place: int, _: str) -> Any:
+    return _is_blank(texts) if place else compute.starts_with(texts, "# ")
 
 
 def _ends_in_footer(frame: pd.DataFrame) -> bool:
