@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 LOCAL_DATABASE = Path("mlruns/mlflow.db")
+MODEL_URI = re.compile(r"(runs|models):/")
 TIMEOUT = 5  # seconds to wait for a server
 
 # MLflow's own defaults retry a dead server for minutes. The user's settings win over these.

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import os
-import re
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -30,6 +29,7 @@ from dqtest.experiments.plan import ALL_MECHANISMS, Task, choose_mechanisms, pla
 from dqtest.inference import Inference
 from dqtest.metrics.choice import BUILT_IN
 from dqtest.metrics.tallies import ClassificationTally
+from dqtest.mlflow_calls import MODEL_URI
 from dqtest.options import Options
 from dqtest.preflight.baseline import Baseline, score_baseline
 from dqtest.preflight.reference import suspect_memory
@@ -171,7 +171,7 @@ def _unused(corruptions: Sequence[Corruption], examined: Sequence[Examined]) -> 
 
 def _name_of(thing: Any) -> str:
     if isinstance(thing, str | os.PathLike):
-        return str(thing) if re.match("(runs|models):/", str(thing)) else Path(thing).name
+        return str(thing) if MODEL_URI.match(str(thing)) else Path(thing).name
     return str(getattr(thing, "__name__", type(thing).__name__) if callable(thing) else type(thing).__name__)
 
 

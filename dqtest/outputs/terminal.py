@@ -26,12 +26,11 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def show_preflight(inferences: Sequence[Inference], file: TextIO | None = None) -> None:
-    table = Table.grid(padding=(0, 1))
-    table.add_column(style="dim", min_width=9, no_wrap=True)
-    table.add_column(overflow="fold")
-    for place, each in enumerate(inferences):
-        table.add_row("" if place else "Inferred", _text(each.says) + _text(f" ({each.override})", "dim"))
-    _print([table, ""] if inferences else [], file)
+    lines = [
+        ("" if place else "Inferred", _text(each.says) + _text(f" ({each.override})", "dim"))
+        for place, each in enumerate(inferences)
+    ]
+    _print([_labelled(lines), ""] if lines else [], file)
 
 
 def show_result(audit: Audit, file: TextIO | None = None) -> None:
@@ -139,12 +138,12 @@ def _rest(audit: Audit, crashes: Sequence[Finding]) -> Iterator[tuple[str, str]]
         yield "Not run", ", ".join(f"{section} ({flag})" for section, flag in audit.not_run.items())
 
 
-def _labelled(lines: Sequence[tuple[str, str]]) -> Table:
+def _labelled(lines: Sequence[tuple[str, str | Text]]) -> Table:
     table = Table.grid(padding=(0, 1))
     table.add_column(style="dim", min_width=9, no_wrap=True)
     table.add_column(overflow="fold")
     for label, line in lines:
-        table.add_row(label, _text(line))
+        table.add_row(label, line if isinstance(line, Text) else _text(line))
     return table
 
 

@@ -27,12 +27,8 @@ _STOCK_ROWS = 200
 _SUM_TOLERANCE = 0.01  # leaves room for probabilities that were rounded
 
 
-def check_levels(candidates: Candidates, options: Options) -> list[Inference]:
+def check_levels(candidates: Candidates, options: Options) -> Iterator[Inference]:
     """An encoder that ignores unknown levels scores a misspelt column as if it were empty."""
-    return list(_unknown_levels(candidates, options))
-
-
-def _unknown_levels(candidates: Candidates, options: Options) -> Iterator[Inference]:
     for name, expected in candidates.expected.items():
         if not (expected.levels_are_certain and expected.present_levels):
             continue

@@ -67,7 +67,7 @@ def find_feed(model: Model, predict: Predict, reader: Reader, roles: Roles, opti
     errors: list[BaseException] = []
     for names in roles.inputs:
         candidates = Candidates(model, reader, names)
-        levels = check_levels(candidates, options)
+        levels = list(check_levels(candidates, options))
         for choice in candidates.choices():
             frame = candidates.frame(choice)
             for container in [*containers, *[_COLUMN] * (len(names) == 1)]:

@@ -75,7 +75,7 @@ def _classification(
     flagged = options.positive_label if in_scores and single and is_free else None
     complete = in_scores or model.classes is not None
     meant, how = match_labels(own, given, target, options, complete=complete, second=flagged)
-    classes = Classes(meant, given) if len(given) else Classes(meant)
+    classes = Classes(meant, given)
     answers = classes if meant is own else Classes(own)
     meanings = np.append(classes.encode(classes.labels if meant is own else meant), len(classes))
     truth = classes.encode(given)

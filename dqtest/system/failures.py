@@ -10,6 +10,7 @@ from typing import Any
 
 from dqtest.errors import first_line
 from dqtest.system.calling import BadAnswer, Unaligned
+from dqtest.system.stock import package_of
 from dqtest.table.column import Kind
 from dqtest.table.table import Table
 
@@ -53,7 +54,7 @@ class FailureReader:
 
     def _is_deliberate(self, error: BaseException) -> bool:
         for kind in type(error).__mro__:
-            package = kind.__module__.partition(".")[0]
+            package = package_of(kind)
             if kind.__name__ in self._expected or (package, kind.__name__) in _REFUSALS:
                 return True
             if package == "mlflow" and _SIGNATURE_REFUSAL in str(error):

@@ -58,14 +58,15 @@ def _skops(path: Path, options: Options) -> Any:
 
 def _xgboost(path: Path, _: Options) -> Any:
     xgboost = import_module("xgboost")
-    booster = xgboost.Booster(model_file=bytearray(path.read_bytes()))
+    saved = bytearray(path.read_bytes())
+    booster = xgboost.Booster(model_file=saved)
     # A file that an estimator saved is served by that estimator, which stops at its best iteration.
     kind = re.search("classifier|regressor", booster.attr("scikit_learn") or "")
     if kind is None:
         return booster
     model = getattr(xgboost, f"XGB{kind[0].title()}")(enable_categorical=True)
     with warnings.catch_warnings(action="ignore"):
-        model.load_model(bytearray(path.read_bytes()))
+        model.load_model(saved)
     return model
 
 

@@ -41,7 +41,7 @@ class Classes:
         return len(self.labels)
 
     def code(self, label: Any) -> int | None:
-        return self._exact.get(label, self._loose.get(loosely(label)))
+        return self._exact[label] if label in self._exact else self._loose.get(loosely(label))
 
     def encode(self, labels: Array) -> Array:
         """Codes, with `len(self)` for a label that is not a class."""

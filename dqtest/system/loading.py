@@ -14,12 +14,11 @@ from sklearn.exceptions import InconsistentVersionWarning
 
 from dqtest.errors import DqtestError, first_line, listing, unknown
 from dqtest.inference import Inference
-from dqtest.mlflow_calls import LOCAL_DATABASE, quiet_and_quick, without_credentials
+from dqtest.mlflow_calls import LOCAL_DATABASE, MODEL_URI, quiet_and_quick, without_credentials
 from dqtest.options import Options
 from dqtest.system.code import as_main, is_reference, load_object
 from dqtest.system.formats import read_model_file
 
-_MLFLOW_URI = re.compile(r"(runs|models):/")
 _PART_OF_THE_SYSTEM = re.compile(r"thresh|cut_?off", re.IGNORECASE)
 
 
@@ -42,7 +41,7 @@ def load_model(given: Any, options: Options) -> tuple[Any, list[Inference]]:
 
 def _load(given: str | os.PathLike[str], options: Options) -> Any:
     path = Path(given)
-    if _MLFLOW_URI.match(str(given)):
+    if MODEL_URI.match(str(given)):
         return _mlflow_model(str(given), options)
     if (path / "MLmodel").is_file() or (path.name == "MLmodel" and path.is_file()):
         return _mlflow_model(str((path if path.is_dir() else path.parent).absolute()), options)
@@ -61,7 +60,7 @@ def _load(given: str | os.PathLike[str], options: Options) -> Any:
 
 def _mlflow_model(uri: str, options: Options) -> Any:
     settings = {}
-    if _MLFLOW_URI.match(uri) and not os.environ.get("MLFLOW_TRACKING_URI"):
+    if MODEL_URI.match(uri) and not os.environ.get("MLFLOW_TRACKING_URI"):
         # MLflow would make an empty store, and then not find the model in it.
         stores = [each for each in (Path("mlflow.db"), LOCAL_DATABASE) if each.is_file()]
         if not stores:

@@ -19,7 +19,7 @@ _DATA_PACKAGES = {"builtins", "numpy", "pandas", "scipy", "ctypes", "_loss", "_c
 
 
 def is_stock(model: Any) -> bool:
-    if isroutine(model) or _package(type(model)) not in _MODEL_PACKAGES:
+    if isroutine(model) or package_of(type(model)) not in _MODEL_PACKAGES:
         return False
     waiting, seen = [model], set()
     while waiting:
@@ -30,18 +30,18 @@ def is_stock(model: Any) -> bool:
         if isinstance(part, FunctionTransformer) and not isinstance(part.func, np.ufunc | None):
             return False  # even a library's function, such as scale(), can look across rows
         if isroutine(part) or isinstance(part, partial):
-            if _package(getattr(part, "func", part)) not in _MODEL_PACKAGES | _DATA_PACKAGES:
+            if package_of(getattr(part, "func", part)) not in _MODEL_PACKAGES | _DATA_PACKAGES:
                 return False
         elif isinstance(part, Mapping):
             waiting += part.values()
         elif isinstance(part, list | tuple | set):
             waiting += part
-        elif _package(type(part)) in _MODEL_PACKAGES:
+        elif package_of(type(part)) in _MODEL_PACKAGES:
             waiting += getattr(part, "__dict__", {}).values()
-        elif _package(type(part)) not in _DATA_PACKAGES:
+        elif package_of(type(part)) not in _DATA_PACKAGES:
             return False
     return True
 
 
-def _package(thing: Any) -> str:
+def package_of(thing: Any) -> str:
     return str(getattr(thing, "__module__", "")).partition(".")[0]

@@ -13,7 +13,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from dqtest.system.families.model import Model, by_column, named, package_of
+from dqtest.system.families.model import Model, by_column, named
+from dqtest.system.stock import package_of
 from dqtest.table.cells.expected import Expected
 
 

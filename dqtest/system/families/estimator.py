@@ -12,9 +12,9 @@ from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 
 from dqtest.system.families import boosters
-from dqtest.system.families.model import Model, package_of
+from dqtest.system.families.model import Model
 from dqtest.system.families.tracing import Tracer, names_of, selected
-from dqtest.system.stock import is_stock
+from dqtest.system.stock import is_stock, package_of
 
 
 def adapt(thing: Any) -> Model:

@@ -35,10 +35,6 @@ class Model:
     unplaced_levels: list[list[Any]] = field(default_factory=list)
 
 
-def package_of(thing: Any) -> str:
-    return str(getattr(thing, "__module__", "")).partition(".")[0]
-
-
 def named(names: Any, placeholder: str) -> list[Hashable] | None:
     """The names, unless they are the ones that a library makes up for an array."""
     names = [] if names is None else list(names)

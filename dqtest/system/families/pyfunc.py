@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from dqtest.system.families import estimator
-from dqtest.system.families.model import Model, package_of
+from dqtest.system.families.model import Model
+from dqtest.system.stock import package_of
 from dqtest.table.cells.expected import Expected
 
 # MLflow's type, with dqtest's kind and the dtype that the signature lets through.

@@ -18,7 +18,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from dqtest.system.families import boosters
-from dqtest.system.families.model import named, package_of
+from dqtest.system.families.model import named
+from dqtest.system.stock import package_of
 from dqtest.table.cells.expected import Expected
 
 _LIBRARIES = {"sklearn", "imblearn", "xgboost", "lightgbm", "catboost"}
