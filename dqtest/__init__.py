@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 from dqtest.errors import DqtestError, NotApplicable
 
 if TYPE_CHECKING:
-    from dqtest.api import Report, audit
+    from dqtest.api import Report, audit, compare
 
 __version__ = "0.1.0"
-__all__ = ["DqtestError", "NotApplicable", "Report", "audit"]
+__all__ = ["DqtestError", "NotApplicable", "Report", "audit", "compare"]
 
 
 def __getattr__(name: str) -> Any:

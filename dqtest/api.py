@@ -5,22 +5,40 @@ from __future__ import annotations
 import inspect
 import os
 import warnings
-from dataclasses import fields
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, cast
 
 import pandas as pd
 
 from dqtest.errors import DqtestError
-from dqtest.experiments.audit import Announce, run_audit
-from dqtest.options import Options
-from dqtest.outputs import json_file, tracking
+from dqtest.experiments.compare import run_compare
+from dqtest.inference import Inference
+from dqtest.options import DECLARED, Options
+from dqtest.outputs import folders, story, terminal, tracking
 from dqtest.outputs.progress import progress_bar
-from dqtest.results.records import Audit, Finding, Scenario, Verdict, plain
+from dqtest.outputs.scenario_table import scenario_rows
+from dqtest.results.records import Audit, Comparison, Finding, FindingChange, Scenario, Verdict, plain
+from dqtest.results.stored import parse_report, read_report
 
 
-class Report:
-    """The result of an audit. Printing it gives the screen that the command line shows."""
+class Judged(ABC):
+    """What every verb returns. Printing it gives the screen that the command line shows."""
+
+    @property
+    @abstractmethod
+    def verdict(self) -> str: ...
+
+    def assert_passed(self) -> None:
+        """Raises AssertionError, with the findings, unless the verdict is "pass"."""
+        __tracebackhide__ = True
+        if self.verdict != Verdict.PASS:
+            raise AssertionError(str(self))
+
+
+class Report(Judged):
+    """The result of an audit."""
 
     def __init__(self, result: Audit) -> None:
         self.result = result
@@ -49,38 +67,51 @@ class Report:
 
     def to_frame(self) -> pd.DataFrame:
         """One row for each scenario, with a column for each metric and for each group's loss."""
-        rows = plain(self.result.scenarios)
-        for row in rows:
-            del row["uncertainty"]
-            row["loss_low"], row["loss_high"] = row.pop("interval") or (None, None)
-            row |= {name: score for name, score in row.pop("metrics").items() if name not in row}
-            row |= {f"loss[{name}]": loss for name, loss in row.pop("groups").items()}
-        return pd.DataFrame(rows)
+        return pd.DataFrame(scenario_rows(self.result))
 
     def save(self, out: str | os.PathLike[str]) -> Path:
-        """Writes report.json into the folder `out`, and returns the file's path."""
-        return json_file.save_json(self.result, Path(out))
+        """Writes report.json, and Markdown, JUnit and CSV beside it. Returns the path of the first."""
+        return folders.save_report(self.result, Path(out))
 
     def show(self) -> None:
-        from dqtest.outputs import terminal
-
         terminal.show_preflight(self.result.preflight)
-        terminal.show_result(self.result)
+        terminal.show_story(story.of_audit(self.result))
 
     def log_to_mlflow(self) -> tracking.LoggedRun:
         """Logs one run to MLFLOW_TRACKING_URI, or else to mlruns/."""
         return tracking.log_run(self.result)
 
-    def assert_passed(self) -> None:
-        """Raises AssertionError, with the findings, unless the verdict is "pass"."""
-        __tracebackhide__ = True
-        if self.verdict is not Verdict.PASS:
-            raise AssertionError(str(self))
+    def __repr__(self) -> str:
+        return terminal.as_text(story.of_audit(self.result), self.result.preflight)
+
+
+class ComparisonReport(Judged):
+    """Two audits side by side."""
+
+    def __init__(self, result: Comparison) -> None:
+        self.result = result
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.result.verdict
+
+    @property
+    def changes(self) -> list[FindingChange]:
+        """The findings that are new, worse, better or gone, gravest first."""
+        return self.result.changes
+
+    def to_dict(self) -> dict[str, Any]:
+        return cast(dict[str, Any], plain(self.result))
+
+    def save(self, out: str | os.PathLike[str]) -> Path:
+        """Writes comparison.json and comparison.md. Returns the path of the first."""
+        return folders.save_comparison(self.result, Path(out))
+
+    def show(self) -> None:
+        terminal.show_story(story.of_comparison(self.result))
 
     def __repr__(self) -> str:
-        from dqtest.outputs import terminal
-
-        return terminal.as_text(self.result)
+        return terminal.as_text(story.of_comparison(self.result))
 
 
 def audit(model: Any, data: Any, **options: Any) -> Report:
@@ -101,10 +132,14 @@ def audit(model: Any, data: Any, **options: Any) -> Report:
     return audit_with(model, data, Options.read(options), announce=lambda _: None)
 
 
-def audit_with(model: Any, data: Any, chosen: Options, announce: Announce) -> Report:
+def audit_with(
+    model: Any, data: Any, chosen: Options, announce: Callable[[Sequence[Inference]], None]
+) -> Report:
     """`announce` is told what the preflight inferred, before any fault is injected."""
     if chosen.out is not None:
-        json_file.require_writable(chosen.out)
+        folders.require_room(chosen.out, folders.OF_REPORT)
+    from dqtest.experiments.audit import run_audit  # it needs scikit-learn, and `compare` does not
+
     with progress_bar() as progress:
         report = Report(run_audit(model, data, chosen, announce, progress))
     if chosen.out is not None:
@@ -117,11 +152,46 @@ def audit_with(model: Any, data: Any, chosen: Options, announce: Announce) -> Re
     return report
 
 
+def compare(
+    old: Report | str | os.PathLike[str],
+    new: Report | str | os.PathLike[str],
+    *,
+    baseline_tolerance: float | str | None = None,
+    out: str | os.PathLike[str] | None = None,
+) -> ComparisonReport:
+    """Says which findings are new, worse, better or gone. The verdict is "fail" on a regression.
+
+    Each audit is a Report, the path of a report.json or of its folder, or the id of an MLflow run.
+    Raises DqtestError if the two are not comparable.
+    """
+    chosen = Options.read({"baseline_tolerance": baseline_tolerance, "out": out})
+    (before, old_name), (after, new_name) = _opened(old, "old"), _opened(new, "new")
+    report = ComparisonReport(run_compare(before, after, (old_name, new_name), chosen.baseline_tolerance))
+    if chosen.out is not None:
+        report.save(chosen.out)
+    return report
+
+
+def _opened(given: Any, which: str) -> tuple[Audit, str]:
+    if isinstance(given, Report):
+        return given.result, f"the {which} audit"
+    if not isinstance(given, str | os.PathLike):
+        raise DqtestError(
+            f"The {which} audit is a {type(given).__name__}.",
+            "Give a Report, its path, or an MLflow run's id.",
+        )
+    path = Path(given)
+    if tracking.is_run(str(given)) and not path.exists():
+        return parse_report(tracking.fetch_report(str(given)), f"run {given}"), f"run {given}"
+    return read_report(path / folders.REPORT if path.is_dir() else path), str(given)
+
+
 def _spell_out_options(verb: Any) -> None:
     """Lets help() and editors list the options, which are declared in one place."""
     signature = inspect.signature(verb)
     options = [
-        inspect.Parameter(f.name, inspect.Parameter.KEYWORD_ONLY, default=f.default) for f in fields(Options)
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=about.default)
+        for name, about in DECLARED.items()
     ]
     verb.__signature__ = signature.replace(parameters=[*list(signature.parameters.values())[:-1], *options])
 

@@ -5,9 +5,11 @@ from __future__ import annotations
 import logging
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+
+from dqtest.errors import DqtestError
 
 LOCAL_DATABASE = Path("mlruns/mlflow.db")
 MODEL_URI = re.compile(r"(runs|models):/")
@@ -36,6 +38,14 @@ def quiet_and_quick(**settings: str) -> Iterator[None]:
         logging.disable(silenced)
         for name in added:
             os.environ.pop(name, None)
+
+
+def store_to_read(wanted: str, local: Sequence[Path]) -> str:
+    """MLflow itself would make an empty store, and then not find anything in it."""
+    stores = (f"sqlite:///{each.absolute().as_posix()}" for each in local if each.is_file())
+    if uri := os.environ.get("MLFLOW_TRACKING_URI") or next(stores, None):
+        return uri
+    raise DqtestError(f"There is no MLflow store here to find {wanted} in.", "Set MLFLOW_TRACKING_URI.")
 
 
 def without_credentials(text: str) -> str:

@@ -1,111 +1,59 @@
-"""Every option, declared once, for the CLI and the Python API."""
+"""Every option, declared once, for the command line, the Python API and suites."""
 
 from __future__ import annotations
 
-import codecs
-import math
-import operator
-import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from dqtest.errors import DqtestError, listing, unknown
+from dqtest.errors import DqtestError, unknown
+from dqtest.option_readers import (
+    BUDGET,
+    BUDGET_PAIR,
+    CHECKS,
+    DATA,
+    ENCODING,
+    EXCLUSION,
+    FOOTER,
+    JOBS,
+    KINDS,
+    LABEL_PAIR,
+    LIMIT_PAIR,
+    NAME,
+    NAME_OR_CODE,
+    NUMBER,
+    PATH,
+    RATE,
+    REPEATS,
+    ROW,
+    ROWS,
+    SEED,
+    SEPARATOR,
+    SHARE,
+    SWITCH,
+    TEXT,
+    TYPE_PAIR,
+    Exclusion,
+    Reader,
+    one_of,
+)
 
 MAX_RATES = 100
-MAX_REPEATS = 1000
-MAX_FOOTER_ROWS = 100
-SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
-KINDS = ("number", "text", "flag", "date", "category", "levels")
-CHECKS = ("version", "levels", "noise", "probabilities")
+HARMS = ("silent", "crash", "rows_lost")
 
 
 @dataclass(frozen=True)
-class Reader:
-    """Turns what a user typed or passed into an option's value."""
-
-    expects: str
-    convert: Callable[[Any], Any]
-    accepts: Callable[[Any], bool] = lambda _: True
-
-    def read(self, name: str, given: Any) -> Any:
-        try:
-            value = self.convert(given)
-            if self.accepts(value):
-                return value
-        except (TypeError, ValueError):
-            pass
-        raise DqtestError(f"{flag(name)} cannot be {given!r}.", f"Give {self.expects}.")
-
-
-def _share(given: Any) -> float:
-    if isinstance(given, str) and given.endswith("%"):
-        return round(float(given[:-1]) / 100, 14)
-    return float(given)
-
-
-def _whole(given: Any) -> int:
-    return int(given) if isinstance(given, str) else operator.index(given)
-
-
-def _as_given(given: Any) -> Any:
-    return given
-
-
-def _pair(given: Any) -> tuple[Any, Any]:
-    if isinstance(given, str):
-        # A label such as <=50k holds the sign too, so the first one divides the pair.
-        given = given.split("=", 1)
-    left, right = given
-    return left, right
-
-
-def _known_encoding(name: Any) -> str:
-    try:
-        return codecs.lookup(name).name
-    except LookupError as error:
-        raise ValueError from error
-
-
-def _one_of(*choices: str) -> Reader:
-    return Reader(f"one of {listing(choices)}", str, choices.__contains__)
-
-
-NAME = Reader("one name", _as_given, lambda name: isinstance(name, str) or not isinstance(name, Iterable))
-NAME_OR_CODE = Reader("a name or a function", _as_given, lambda it: isinstance(it, str) or callable(it))
-RATE = Reader("a share above 0 and up to 1, such as 0.1 or 10%", _share, lambda share: 0 < share <= 1)
-SHARE = Reader("a share from 0 to 1, such as 0.95 or 95%", _share, lambda share: 0 <= share <= 1)
-BUDGET = Reader("a share above 0, such as 0.05 or 5%", _share, lambda share: 0 < share < math.inf)
-REPEATS = Reader(f"a whole number from 1 to {MAX_REPEATS}", _whole, lambda count: 1 <= count <= MAX_REPEATS)
-JOBS = Reader("a whole number from 1, or -1 for every core", _whole, lambda count: count >= 1 or count == -1)
-SEED = Reader("a whole number", _whole)
-PATH = Reader("a path", Path)
-NUMBER = Reader("a number", float, math.isfinite)
-TEXT = Reader("text", _as_given, lambda it: isinstance(it, str))
-ROW = Reader("a row's number, from 1 to 200", _whole, lambda row: 1 <= row <= 200)
-ROWS = Reader("a whole number from 10", _whole, lambda count: count >= 10)
-FOOTER = Reader(f"a whole number from 0 to {MAX_FOOTER_ROWS}", _whole, lambda it: 0 <= it <= MAX_FOOTER_ROWS)
-DATA = Reader(
-    "a file or a frame",
-    _as_given,
-    lambda it: isinstance(it, str | os.PathLike) or hasattr(it, "schema") or hasattr(it, "columns"),
-)
-ENCODING = Reader("an encoding's name, such as cp1252 or utf-16", _known_encoding)
-SEPARATOR = Reader(
-    f"one character, or one of {listing(SEPARATORS)}",
-    lambda it: (SEPARATORS | {"\\t": "\t"}).get(it, it),
-    lambda it: len(it) == 1,
-)
-LABEL_PAIR = Reader("pairs of the model's answer and the data's label, such as 0=stayed,1=left", _pair)
-TYPE_PAIR = Reader(f"pairs such as zip=text, with one of {listing(KINDS)}", _pair, lambda it: it[1] in KINDS)
-SWITCH = Reader("True or False", _as_given, lambda it: isinstance(it, bool))
+class Declaration:
+    default: Any
+    reader: Reader
+    shown_as: str
+    help: str
+    many: bool
 
 
 def option(default: Any, reader: Reader, shown_as: str, help: str, *, many: bool = False) -> Any:
-    return field(
-        default=default, metadata={"reader": reader, "shown_as": shown_as, "help": help, "many": many}
-    )
+    return field(default=default, metadata={"declared": Declaration(default, reader, shown_as, help, many)})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,14 +77,14 @@ class Options:
         many=True,
     )
     allow: tuple[str, ...] = option(
-        (), _one_of(*CHECKS), "CHECKS", f"go on past these failed checks: {', '.join(CHECKS)}", many=True
+        (), one_of(*CHECKS), "CHECKS", f"go on past these failed checks: {', '.join(CHECKS)}", many=True
     )
 
     encoding: str = option("utf-8", ENCODING, "NAME", "the text's encoding")
     separator: str | None = option(
         None, SEPARATOR, "CHAR", "between cells, such as ; or tab (default: sniffed)"
     )
-    decimal: str | None = option(None, _one_of(".", ","), "MARK", "the decimal mark (default: sniffed)")
+    decimal: str | None = option(None, one_of(".", ","), "MARK", "the decimal mark (default: sniffed)")
     sheet: str | None = option(None, TEXT, "NAME", "the sheet of a workbook")
     header_row: int | None = option(None, ROW, "N", "the row with the column names (default: found)")
     footer_rows: int | None = option(None, FOOTER, "N", "rows at the end that are not data (default: found)")
@@ -157,7 +105,7 @@ class Options:
     target: Any = option(None, NAME, "COL", "the column of labels (default: the one the model does not use)")
     labels: bool = option(True, SWITCH, "", "ignore any labels, and compare with the clean predictions")
     task: str | None = option(
-        None, _one_of("classification", "regression"), "TASK",
+        None, one_of("classification", "regression"), "TASK",
         "classification or regression (default: as the model says)",
     )  # fmt: skip
     positive_label: Any = option(
@@ -189,8 +137,25 @@ class Options:
         "the score behind the loss, such as average_precision or file.py:function (default: mcc or r2)",
     )  # fmt: skip
     budget: float = option(0.05, BUDGET, "SHARE", "the loss that is accepted")
+    column_budgets: tuple[tuple[str, float], ...] = option(
+        (), BUDGET_PAIR, "PAIRS", "COL=SHARE; it wins over the other budgets", many=True
+    )
+    corruption_budgets: tuple[tuple[str, float], ...] = option(
+        (), BUDGET_PAIR, "PAIRS", "CORRUPTION=SHARE; it wins over the budget", many=True
+    )
+    at_most: tuple[tuple[str, float], ...] = option(
+        (), LIMIT_PAIR, "PAIRS", "upper limits on metrics, such as nr=1.2", many=True
+    )
+    at_least: tuple[tuple[str, float], ...] = option(
+        (), LIMIT_PAIR, "PAIRS", "lower limits on metrics, such as mcc=0.5", many=True
+    )
+    fail_on: tuple[str, ...] = option(HARMS, one_of(*HARMS), "OUTCOMES", "the outcomes that fail", many=True)
+    exclude: tuple[Exclusion, ...] = option(
+        (), EXCLUSION, "RULE",
+        "scenarios that do not gate, as in 'column=age,corruption=missing,reason=WHY'", many=True,
+    )  # fmt: skip
     gate: str = option(
-        "routine", _one_of("routine", "all", "worst_case"), "WHAT",
+        "routine", one_of("routine", "all", "worst_case"), "WHAT",
         "what decides the verdict: routine faults, all corruptions, or also the worst_case mechanism",
     )  # fmt: skip
     gate_rate: float = option(0.1, RATE, "RATE", "faults gate at or under this rate")
@@ -199,30 +164,37 @@ class Options:
         (), NAME_OR_CODE, "NAMES", "exception classes that the system raises on purpose", many=True
     )
 
+    snapshot: Path | None = option(
+        None, PATH, "FILE", "fail only on findings that are new, or worse than in this file"
+    )
+    update_snapshot: bool = option(False, SWITCH, "", "accept today's findings, and write the file")
+    baseline_tolerance: float | None = option(
+        None, SHARE, "SHARE",
+        "the share of the earlier baseline that may be lost (default: the budget, or noise if that is more)",
+    )  # fmt: skip
+
     engine: str = option(
-        "auto", _one_of("auto", "direct"), "ENGINE", "auto, or direct to score one corrupted frame at a time"
+        "auto", one_of("auto", "direct"), "ENGINE", "auto, or direct to score one corrupted frame at a time"
     )
     jobs: int | None = option(None, JOBS, "N", "threads (default: every core, where that pays)")
-    out: Path | None = option(None, PATH, "DIR", "the folder for report.json")
+    out: Path | None = option(None, PATH, "DIR", "the folder for the report")
     mlflow: bool = option(False, SWITCH, "", "do not log the run to MLflow")
 
     @classmethod
     def read(cls, given: Mapping[str, Any]) -> Options:
         """Options from typed or passed values. None means the default, and `no_x=True` means `x=False`."""
-        declared = {each.name: each.metadata for each in fields(cls)}
-        negations = {f"no_{name}": name for name, about in declared.items() if about["reader"] is SWITCH}
+        negations = {f"no_{name}": name for name, about in DECLARED.items() if about.reader is SWITCH}
         values: dict[str, Any] = {}
         for name, value in given.items():
-            if name not in declared and name not in negations:
-                raise unknown("option", name, declared)
+            if name not in DECLARED and name not in negations:
+                raise unknown("option", name, DECLARED)
             if value is None:
                 continue
             if name in negations:
                 values[negations[name]] = not SWITCH.read(negations[name], value)
-            elif declared[name]["many"]:
-                values[name] = _read_list(name, declared[name]["reader"], value)
             else:
-                values[name] = declared[name]["reader"].read(name, value)
+                about = DECLARED[name]
+                values[name] = (about.reader.read_list if about.many else about.reader.read)(name, value)
         return cls(**values)
 
     def __post_init__(self) -> None:
@@ -246,15 +218,4 @@ class Options:
         return sorted({*self.rates, self.gate_rate})
 
 
-def _read_list(name: str, reader: Reader, given: Any) -> tuple[Any, ...]:
-    if isinstance(given, str):
-        given = [part.strip() for part in given.split(",") if part.strip()]
-    given = given.items() if isinstance(given, Mapping) else given
-    items = list(given) if isinstance(given, Iterable) else [given]
-    if not items and name in ("columns", "corruptions", "mechanisms", "rates"):
-        raise DqtestError(f"{flag(name)} is empty.", "Give at least one, or leave the option out.")
-    return tuple(dict.fromkeys(reader.read(name, item) for item in items))
-
-
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+DECLARED: dict[str, Declaration] = {each.name: each.metadata["declared"] for each in fields(Options)}

@@ -1,4 +1,13 @@
-"""Numbers in plain words."""
+"""Numbers and names in plain words."""
+
+import re
+
+# Line breaks, terminal codes, and what XML or UTF-8 cannot hold.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
+
+
+def one_line(text: str) -> str:
+    return _UNPRINTABLE.sub(" ", text)
 
 
 def percent(share: float) -> str:

@@ -5,7 +5,7 @@ import dqtest
 
 PACKAGE = Path(dqtest.__file__).parent
 LAYERS = "cli api outputs experiments engine results preflight system corruptions metrics table options"
-SHARED = {"arrays", "errors", "inference", "mlflow_calls", "words"}
+SHARED = {"arrays", "errors", "files", "option_readers", "inference", "mlflow_calls", "words"}
 
 
 def test_a_layer_imports_only_from_those_below_it():

@@ -8,7 +8,7 @@ import traceback
 from collections.abc import Sequence
 
 from dqtest import __version__
-from dqtest.cli import audit, demo
+from dqtest.cli import audit, compare, demo
 from dqtest.cli.arguments import Parser
 from dqtest.errors import DqtestError, first_line
 
@@ -20,7 +20,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = Parser(prog="dqtest", description="Find out which data faults hurt a tabular model.")
     parser.add_argument("--version", action="version", version=f"dqtest {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for module in (audit, demo):
+    for module in (audit, compare, demo):
         command = module.add_command(commands)
         command.add_argument(
             "--debug", action="store_true", help="show tracebacks, and what the model prints"

@@ -15,7 +15,7 @@ from dqtest.cli.arguments import Commands, add_options, given_options
 from dqtest.cli.hush import hushed
 from dqtest.options import Options
 
-EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
+EXIT_CODES = {"pass": 0, "fail": 1, "error": 2, "inconclusive": 3}
 
 
 def add_command(commands: Commands) -> argparse.ArgumentParser:
@@ -37,7 +37,7 @@ def add_command(commands: Commands) -> argparse.ArgumentParser:
         metavar="DATA",
         help="a CSV, Parquet, xlsx or JSON Lines file of rows that it was not trained on",
     )
-    add_options(parser, out="dqtest-report")
+    add_options(parser, out="dqtest-report", mlflow=True)
     return parser
 
 
@@ -48,14 +48,14 @@ def run(arguments: argparse.Namespace) -> int:
 def audit_and_show(model: str | Path, data: str | Path, options: dict[str, Any], debug: bool) -> int:
     chosen = Options.read(options)  # a mistyped value is refused before the slow imports
     from dqtest import api
-    from dqtest.outputs import terminal
+    from dqtest.outputs import story, terminal
 
     screen = sys.stdout
     with nullcontext() if debug else hushed():
         report = api.audit_with(
             model, data, replace(chosen, mlflow=False), partial(terminal.show_preflight, file=screen)
         )
-    terminal.show_result(report.result)
+    terminal.show_story(story.of_audit(report.result))
     print(f"Report    {Path(options['out']) / 'report.json'}", flush=True)
     if chosen.mlflow:
         try:

@@ -16,7 +16,7 @@ def add_command(commands: Commands) -> argparse.ArgumentParser:
         help="train a pipeline on synthetic data, and audit it",
         description="Train a pipeline on a synthetic churn table, audit it, and leave both in --out.",
     )
-    add_options(parser, only=("out", "mlflow"), out="dqtest-demo")
+    add_options(parser, only=("out", "mlflow"), out="dqtest-demo", mlflow=True)
     return parser
 
 

@@ -37,9 +37,7 @@ def _bisect(path: Path, selection: Selection, over: dict[int, float], low: int, 
     while high - low > max(1, math.floor(PRECISION * high)):
         middle = (low + high) // 2
         losses = dict(zip(over, path.losses(selection, list(over), middle).tolist(), strict=True))
-        still_over = {
-            series: loss for series, loss in losses.items() if over_budget(loss, path.bench.options)
-        }
+        still_over = {series: loss for series, loss in losses.items() if over_budget(loss, path.budget)}
         if still_over:
             high, over = middle, still_over
         else:

@@ -18,7 +18,7 @@ from dqtest.engine.selections import Everything, Orderings, Scattered, Selection
 from dqtest.errors import NotApplicable
 from dqtest.results.findings import Break, Examined
 from dqtest.results.records import Outcome, Scenario
-from dqtest.results.verdict import gate_of
+from dqtest.results.rules import budget_of, gate_of, why_excluded
 from dqtest.system.failures import Failure
 
 
@@ -111,7 +111,7 @@ class Examiner:
         outcome, examined.cast_loss = Outcome.TOLERATED, 0.0  # masking holds only if the cast is harmless
         if isinstance(path, Direct):
             cast = path.cast_alone()
-            outcome = cast.outcome(self._bench.options)
+            outcome = cast.outcome(path.budget, self._bench.options)
             examined.cast_loss = None if isinstance(cast.result, Failure) else cast.result.loss
         for scenario in harmful:
             scenario.cause = "cast" if outcome is scenario.outcome else "values"
@@ -120,8 +120,9 @@ class Examiner:
         return [1.0] if fault.reshapes_frame else self._bench.options.scored_rates
 
     def _declined(self, fault: Fault, mechanism: str, reason: str) -> list[Scenario]:
+        budget, outcome = budget_of(fault, self._bench.options), Outcome.NOT_APPLICABLE
         return [
-            Scenario(**_identity(fault, mechanism, rate), outcome=Outcome.NOT_APPLICABLE, reason=reason)
+            Scenario(**_identity(fault, mechanism, rate), outcome=outcome, budget=budget, reason=reason)
             for rate in self._rates(fault)
         ]
 
@@ -130,7 +131,9 @@ class Examiner:
         scenario = Scenario(
             **_identity(path.fault, series.mechanism, rate),
             driver=series.driver,
-            outcome=trial.outcome(options),
+            outcome=trial.outcome(path.budget, options),
+            budget=path.budget,
+            excluded=why_excluded(path.fault, series.mechanism, options),
             gate=gate_of(path.fault, series.mechanism, rate, options),
             rows_struck=count,
             cells_changed=trial.cells_changed,

@@ -17,6 +17,7 @@ from dqtest.metrics.scorer import Change
 from dqtest.metrics.strikes import Strikes
 from dqtest.options import Options
 from dqtest.results.records import Outcome
+from dqtest.results.rules import budget_of
 from dqtest.system.failures import Failure
 from dqtest.table.edits import Edit
 
@@ -31,7 +32,7 @@ class Trial:
     cells_changed: float
     refused: float = 0  # the share of the draws that a validator stopped; the others are measured
 
-    def outcome(self, options: Options) -> Outcome:
+    def outcome(self, budget: float, options: Options) -> Outcome:
         result = self.result
         if isinstance(result, Failure):
             if result.deliberate:
@@ -39,12 +40,12 @@ class Trial:
             return Outcome.CRASH if result.returned is None else Outcome.ROWS_LOST
         if (result.coverage or 0) < options.min_coverage - _ROUNDING:
             return Outcome.ROWS_LOST
-        over = result.loss is None or over_budget(result.loss, options)
+        over = result.loss is None or over_budget(result.loss, budget)
         return Outcome.SILENT if over else Outcome.TOLERATED
 
 
-def over_budget(loss: float, options: Options) -> bool:
-    return loss > options.budget + _ROUNDING
+def over_budget(loss: float, budget: float) -> bool:
+    return loss > budget + _ROUNDING
 
 
 class Path(ABC):
@@ -56,6 +57,7 @@ class Path(ABC):
         self.bench = bench
         self.fault = fault
         self.edits = edits
+        self.budget = budget_of(fault, bench.options)
 
     @abstractmethod
     def trials(self, selection: Selection, counts: Sequence[int]) -> list[Trial]:

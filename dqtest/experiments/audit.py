@@ -26,17 +26,23 @@ from dqtest.engine.examine import Examiner
 from dqtest.engine.workers import run_tasks
 from dqtest.errors import DqtestError, listing
 from dqtest.experiments.plan import ALL_MECHANISMS, Task, choose_mechanisms, plan
+from dqtest.experiments.snapshots import SnapshotGate
 from dqtest.inference import Inference
 from dqtest.metrics.choice import BUILT_IN
 from dqtest.metrics.tallies import ClassificationTally
 from dqtest.mlflow_calls import MODEL_URI
+from dqtest.option_readers import Exclusion
 from dqtest.options import Options
 from dqtest.preflight.baseline import Baseline, score_baseline
 from dqtest.preflight.reference import suspect_memory
 from dqtest.results.findings import Examined, sum_up
-from dqtest.results.records import Audit, Outcome, Verdict
+from dqtest.results.limits import Limit, choose_limits, enforce
+from dqtest.results.records import Audit, Outcome, Scenario, Verdict
+from dqtest.results.rules import with_exact_names
 from dqtest.results.verdict import Decision, decide
 from dqtest.system.code import is_reference, load_object
+from dqtest.table.column import Column
+from dqtest.table.fingerprints import fingerprint
 from dqtest.words import percent
 
 Announce = Callable[[Sequence[Inference]], None]
@@ -44,10 +50,14 @@ Progress = Callable[[int, int], None]  # faults done, and faults in all
 
 RARE = 0.1  # a positive class under this share gets the advice to judge the model on its scores
 _MOST_DEFAULT_JOBS = 8
+_NOT_RECORDED = ("jobs", "out", "mlflow", "update_snapshot")
 _WORTH_THREADS = 10_000  # cells, below which threads only get in each other's way
 
 
 def run_audit(model: Any, data: Any, options: Options, announce: Announce, progress: Progress) -> Audit:
+    if options.update_snapshot and options.snapshot is None:
+        raise DqtestError("There is no snapshot to update.", "Name its file with --snapshot.")
+    gate = None if options.snapshot is None else SnapshotGate(options.snapshot, options)
     with _without_warnings():
         loaded = _with_code_loaded(options)
         corruptions, mechanisms = (
@@ -55,40 +65,67 @@ def run_audit(model: Any, data: Any, options: Options, announce: Announce, progr
             choose_mechanisms(options.mechanisms),
         )
         baseline = score_baseline(model, data, loaded)
+        scorer, options = baseline.scorer, with_exact_names(options, baseline.table, corruptions)
+        limits = choose_limits(options, _baseline_scores(baseline), bool(scorer.tally.error(scorer.sums)))
+        if gate:
+            gate.require_comparable(baseline.system.task.name, baseline.target, scorer.metric.title)
         # Masking cannot be checked on a system whose answers do not repeat.
         engine = replace(options, engine=options.engine if baseline.repeats else "direct")
-        bench = Bench(baseline.system, baseline.table, baseline.scorer, engine, Mechanisms(baseline.table))
+        bench = Bench(baseline.system, baseline.table, scorer, engine, Mechanisms(baseline.table))
         tasks = plan(bench, corruptions, mechanisms)
         announce(baseline.inferences)
         examined = _examine(bench, tasks, _jobs(options, baseline), progress)
-    unused = _unused(corruptions, examined)
-    scenarios = [scenario for each in examined for scenario in each.scenarios]
-    decision = _unless_memorised(decide(scenarios, options.budget, baseline.table.rows), baseline, options)
-    scorer, task = baseline.scorer, baseline.system.task
-    notes = _advice(baseline, options)
+        unused = _unused(corruptions, examined)
+        audit = _record(model, data, baseline, [s for each in examined for s in each.scenarios], options)
+    audit.not_run = _not_run(baseline, options, corruptions, mechanisms)
     if unused and options.corruptions:
-        notes.append(f"No column fits {listing(each.name for each in unused)}.")
+        audit.notes.append(f"No column fits {listing(each.name for each in unused)}.")
+    audit.snapshot = gate.hold(audit) if gate else None
+    decision = _unless_memorised(_decision(audit, limits), baseline, options)
+    changes = audit.snapshot.changes if audit.snapshot else []
+    regressed = {each.scenario for each in changes if each.status.is_regression}
+    return replace(audit, **vars(decision), findings=sum_up(examined, scorer.metric, regressed))
+
+
+def _decision(audit: Audit, limits: Sequence[Limit]) -> Decision:
+    """A snapshot overrules the budgets, and limits overrule both."""
+    decision = Decision(audit.verdict, audit.reason, audit.rows_needed)
+    if audit.snapshot:
+        decision = Decision(audit.snapshot.verdict, audit.snapshot.reason)
+    if broken := enforce(limits, audit.baseline, audit.scenarios):
+        also = decision.verdict is Verdict.FAIL or audit.snapshot is not None
+        return Decision(Verdict.FAIL, f"{broken} {decision.reason}" if also else broken)
+    return decision
+
+
+def _record(model: Any, data: Any, baseline: Baseline, scenarios: list[Scenario], options: Options) -> Audit:
+    """The audit as the budgets alone decide it, before its findings are summed up."""
+    scorer, task, table = baseline.scorer, baseline.system.task, baseline.table
+    labels = [] if baseline.labels is None else [Column(baseline.target, baseline.labels, table.blocks)]
     return Audit(
         versions={each.__name__: each.__version__ for each in (dqtest, np, pd, sklearn)},
-        **vars(decision),
+        **vars(decide(scenarios, options.fail_on, table.rows)),
         model=_name_of(model),
         data=_name_of(data),
         task=task.name,
-        rows=baseline.table.rows,
+        rows=table.rows,
+        fingerprints={each.label: fingerprint(each) for each in [*table.columns, *labels]},
         target=baseline.target,
         positive_label=str(task.classes.labels[task.positive])
         if task.classes and task.positive is not None
         else None,
         metric=scorer.metric.name,
         metric_title=scorer.metric.title,
+        higher_is_better=scorer.direction > 0,
         nr_error=scorer.tally.error_name,
         baseline=_baseline_scores(baseline),
+        baseline_error=_finite(scorer.baseline_error),
         groups=_group_scores(baseline),
         preflight=baseline.inferences,
-        notes=notes,
-        not_run=_not_run(baseline, options, corruptions, mechanisms),
+        notes=_advice(baseline, options),
+        not_run={},
         options=_recorded(options),
-        findings=sum_up(examined, scorer.metric),
+        findings=[],
         scenarios=scenarios,
     )
 
@@ -224,10 +261,12 @@ def _recorded(options: Options) -> dict[str, Any]:
     def recorded(value: Any) -> Any:
         if isinstance(value, tuple):
             return [recorded(each) for each in value]
+        if isinstance(value, Exclusion):
+            return vars(value)
         if callable(value) or isinstance(value, os.PathLike):
             return _name_of(value)
         return value if isinstance(value, str | int | float | None) else str(value)
 
-    names = [each.name for each in fields(options) if each.name not in ("jobs", "out", "mlflow")]
+    names = [each.name for each in fields(options) if each.name not in _NOT_RECORDED]
     train = None if options.train is None else _name_of(options.train)
     return {name: train if name == "train" else recorded(getattr(options, name)) for name in names}

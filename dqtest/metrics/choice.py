@@ -48,6 +48,10 @@ BUILT_IN = {
 }
 
 
+def title_of(name: str) -> str:
+    return BUILT_IN[name].title if name in BUILT_IN else {"nr": "NR"}.get(name, name)
+
+
 def choose_metric(
     wanted: str | Callable[..., Any] | None, task: str, labels: Array, positive: int | None, rows: int
 ) -> Metric:

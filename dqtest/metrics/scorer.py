@@ -88,6 +88,11 @@ class Scorer:
             return self.score_of(self.sums - self.block_sums)
         return np.array([self.score(self.clean, rows) for rows in self.subsets[0]])
 
+    @property
+    def baseline_error(self) -> float:
+        """The baseline's standard error, by the jackknife."""
+        return float(self.left_out_baselines.std() * math.sqrt(len(self.left_out_baselines) - 1))
+
     @cached_property
     def group_baselines(self) -> Array:
         """NaN for a group in which the system has no score to lose."""

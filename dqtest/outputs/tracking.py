@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import os
 import re
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from dqtest.errors import DqtestError, first_line
-from dqtest.mlflow_calls import LOCAL_DATABASE, TIMEOUT, quiet_and_quick, without_credentials
-from dqtest.outputs.json_file import FILE_NAME, as_json
-from dqtest.results.records import Audit, Gate, Outcome, Verdict
+from dqtest.mlflow_calls import LOCAL_DATABASE, TIMEOUT, quiet_and_quick, store_to_read, without_credentials
+from dqtest.outputs.folders import REPORT
+from dqtest.outputs.json_file import as_json
+from dqtest.outputs.summary import key_numbers
+from dqtest.results.records import Audit
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
 EXPERIMENT = "dqtest"
 _LOCK_TIMEOUT = 60
 _LONGEST_PARAM = 500
+_RUN = re.compile(r"(?:runs:/)?([0-9a-f]{32})/?")
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class LoggedRun:
     store: str  # the tracking URI, without any credentials
 
 
-def log_run(audit: Audit) -> LoggedRun:
+def log_run(audit: Audit, check: str | None = None) -> LoggedRun:
     """Logs to MLFLOW_TRACKING_URI, or else to mlruns/ under the working directory."""
     database = LOCAL_DATABASE.absolute()
     named = os.environ.get("MLFLOW_TRACKING_URI")
@@ -36,7 +39,7 @@ def log_run(audit: Audit) -> LoggedRun:
     try:
         with quiet_and_quick():
             client, experiment = _open(uri, None) if named else _open_local(uri, database.parent)
-            return LoggedRun(_log(client, experiment, audit), without_credentials(uri))
+            return LoggedRun(_log(client, experiment, audit, check), without_credentials(uri))
     except Exception as error:
         raise DqtestError(
             without_credentials(f"Could not log to MLflow at {uri} ({first_line(error)})."),
@@ -44,23 +47,25 @@ def log_run(audit: Audit) -> LoggedRun:
         ) from error
 
 
-def summary_metrics(audit: Audit) -> dict[str, float]:
-    outcomes = Counter(each.outcome for each in audit.findings)
-    silent = [
-        each.breaking_rate for each in audit.findings if each.outcome is Outcome.SILENT and each.breaking_rate
-    ]
-    routine = [each.loss for each in audit.scenarios if each.gate is Gate.ROUTINE and each.loss is not None]
-    metrics = {
-        "passed": audit.verdict is Verdict.PASS,
-        "rows": audit.rows,
-        "scenarios": len(audit.scenarios),
-        "worst_gated_loss": max(routine, default=None),
-        "lowest_silent_breaking_rate": min(silent, default=None),
-        "findings.failing": sum(each.verdict is Verdict.FAIL for each in audit.findings),
-        **{f"findings.{outcome}": outcomes[outcome] for outcome in Outcome},
-        **{f"baseline.{name}": score for name, score in audit.baseline.items()},
-    }
-    return {name: float(value) for name, value in metrics.items() if value is not None}
+def is_run(text: str) -> bool:
+    return bool(_RUN.fullmatch(text))
+
+
+def fetch_report(run: str) -> str:
+    """The report.json of a run, which is given as its id or as runs:/ID."""
+    run_id = _RUN.sub(r"\1", run)
+    uri = store_to_read(run, [LOCAL_DATABASE])
+    try:
+        with quiet_and_quick(MLFLOW_TRACKING_URI=uri), TemporaryDirectory() as folder:
+            client = _client(uri)
+            if "dqtest.verdict" not in client.get_run(run_id).data.tags:
+                raise LookupError("it is not a run that dqtest logged")
+            return Path(client.download_artifacts(run_id, REPORT, folder)).read_text("utf-8")
+    except Exception as error:
+        raise DqtestError(
+            without_credentials(f"Could not read the run {run_id} from {uri} ({first_line(error)})."),
+            "Check the run's id and MLFLOW_TRACKING_URI.",
+        ) from error
 
 
 def _open_local(uri: str, folder: Path) -> tuple[MlflowClient, str]:
@@ -72,12 +77,16 @@ def _open_local(uri: str, folder: Path) -> tuple[MlflowClient, str]:
         return _open(uri, (folder / "artifacts").as_uri())
 
 
-def _open(uri: str, artifacts: str | None) -> tuple[MlflowClient, str]:
+def _client(uri: str) -> MlflowClient:
     if re.match(r"(sqlite|postgresql|mysql|mssql)[+:]", uri):
         _reach_database(uri)
     from mlflow import MlflowClient
 
-    client = MlflowClient(uri)
+    return MlflowClient(uri)
+
+
+def _open(uri: str, artifacts: str | None) -> tuple[MlflowClient, str]:
+    client = _client(uri)
     name = os.environ.get("MLFLOW_EXPERIMENT_NAME") or EXPERIMENT
     experiment = client.get_experiment_by_name(name)
     return client, experiment.experiment_id if experiment else client.create_experiment(name, artifacts)
@@ -95,11 +104,12 @@ def _reach_database(uri: str) -> None:
     sqlalchemy.inspect(sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool, connect_args=waiting))
 
 
-def _log(client: MlflowClient, experiment: str, audit: Audit) -> str:
+def _log(client: MlflowClient, experiment: str, audit: Audit, check: str | None) -> str:
     from mlflow.entities import Metric, Param
 
     tags = {"dqtest.verdict": str(audit.verdict), "dqtest.version": audit.versions["dqtest"]}
-    run = client.create_run(experiment, run_name=f"audit {audit.model}", tags=tags).info
+    tags |= {"dqtest.check": check} if check else {}
+    run = client.create_run(experiment, run_name=check or f"audit {audit.model}", tags=tags).info
     params = audit.options | {
         name: getattr(audit, name) for name in ("model", "data", "task", "target", "metric", "positive_label")
     }
@@ -107,9 +117,7 @@ def _log(client: MlflowClient, experiment: str, audit: Audit) -> str:
     try:
         client.log_batch(
             run.run_id,
-            metrics=[
-                Metric(name, value, run.start_time, 0) for name, value in summary_metrics(audit).items()
-            ],
+            metrics=[Metric(name, value, run.start_time, 0) for name, value in key_numbers(audit).items()],
             params=[
                 Param(name, str(value)[:_LONGEST_PARAM])
                 for name, value in params.items()
@@ -117,7 +125,7 @@ def _log(client: MlflowClient, experiment: str, audit: Audit) -> str:
             ],
             synchronous=True,
         )
-        client.log_text(run.run_id, as_json(audit), FILE_NAME)
+        client.log_text(run.run_id, as_json(vars(audit)), REPORT)
         status = "FINISHED"
     finally:
         # The client's own method prints links to stdout.

@@ -43,6 +43,7 @@ class Baseline:
     table: Table
     scorer: Scorer
     target: str | None
+    labels: pd.Series[Any] | None
     repeats: bool  # whether the system gives the same answers each time
     inferences: list[Inference]
 
@@ -89,7 +90,7 @@ def score_baseline(given: Any, data: Any, options: Options) -> Baseline:
     if not clean.kept.all():
         says = f"The system drops {np.sum(~clean.kept):,} clean rows; coverage counts the others."
         inferences.append(Inference(says, "--min-coverage"))
-    return Baseline(system, table, scorer, name, repeats, inferences)
+    return Baseline(system, table, scorer, name, labels, repeats, inferences)
 
 
 def _answering_method(model: Model, options: Options) -> Predict:

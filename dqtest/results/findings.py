@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from dqtest.corruptions.corruption import Fault
@@ -47,19 +47,22 @@ class Examined:
     cast_loss: float | None = None
 
 
-def sum_up(examined: Iterable[Examined], metric: Metric) -> list[Finding]:
-    """One finding per columns and corruption, by rising breaking rate."""
+def sum_up(examined: Iterable[Examined], metric: Metric, regressed: Collection[str]) -> list[Finding]:
+    """One per columns and corruption, by rising breaking rate. A `regressed` scenario speaks for it."""
     families: dict[tuple[str, ...], list[Examined]] = {}
     for each in examined:
         key = (each.fault.corruption.name, *(column.label for column in each.fault.columns))
         families.setdefault(key, []).append(each)
     ranked = sorted(
-        (_finding(severities, metric) for severities in families.values()), key=lambda pair: pair[0]
+        (_finding(severities, metric, regressed) for severities in families.values()),
+        key=lambda pair: pair[0],
     )
     return [finding for _, finding in ranked]
 
 
-def _finding(severities: Sequence[Examined], metric: Metric) -> tuple[tuple[float, float], Finding]:
+def _finding(
+    severities: Sequence[Examined], metric: Metric, regressed: Collection[str]
+) -> tuple[tuple[float, float], Finding]:
     verdict = min((s.verdict for each in severities for s in each.scenarios), key=_GRAVEST_FIRST.index)
     first = min(severities, key=lambda each: (each.breaks.rate if each.breaks else math.inf, _mildness(each)))
     # A failing finding shows a scenario that fails, even if another severity breaks earlier.
@@ -67,7 +70,9 @@ def _finding(severities: Sequence[Examined], metric: Metric) -> tuple[tuple[floa
         each for each in [first, *severities] if any(s.verdict is Verdict.FAIL for s in each.scenarios)
     ]
     shown = failing[0] if failing else first
-    scenario, about = _evidence(shown), shown.fault.corruption
+    worst = ((each, s) for each in failing for s in each.scenarios if s.id in regressed)
+    shown, scenario = next(worst, (shown, _evidence(shown)))
+    about = shown.fault.corruption
     advice = about.next_step
     if scenario.cause == "cast":
         advice = (
@@ -93,7 +98,7 @@ def _finding(severities: Sequence[Examined], metric: Metric) -> tuple[tuple[floa
         cast_loss=shown.cast_loss,
         summary=_summary(shown, scenario, metric),
         incident=about.incident,
-        next_step=advice if scenario.outcome.is_harmful else None,
+        next_step=advice if scenario.outcome.is_harmful or scenario.breach else None,
     )
     return (finding.breaking_rate or math.inf, -(scenario.loss or 0)), finding
 
@@ -106,7 +111,15 @@ def _evidence(examined: Examined) -> Scenario:
     """The one scenario that says most about a fault."""
     failing = [each for each in examined.scenarios if each.verdict is Verdict.FAIL]
     if failing:
-        return min(failing, key=lambda each: (each.gate is Gate.OUTAGE, -round(each.loss or 0, 9), each.rate))
+        return min(
+            failing,
+            key=lambda each: (
+                not each.breach,
+                each.gate is Gate.OUTAGE,
+                -round(each.loss or 0, 9),
+                each.rate,
+            ),
+        )
     if examined.breaks:
         return examined.breaks.scenario
     tried = [
@@ -136,6 +149,8 @@ def _summary(examined: Examined, scenario: Scenario, metric: Metric) -> str:
         sentence = f"{what} leave {metric.title} undefined{at}."
     else:
         sentence = _cost(what, scenario, scenario.loss, metric, at)
+    if scenario.breach:
+        sentence += f" {scenario.breach}."
     if scenario.cause == "cast":
         sentence += " The change of dtype does this by itself, to rows that were not struck as well."
     return sentence
@@ -151,6 +166,8 @@ def _cost(what: str, scenario: Scenario, loss: float, metric: Metric, at: str) -
         effect = f"raise {metric.title} by {amount}"
     else:
         effect = f"cost {amount} of {metric.title}"
+    if scenario.outcome is Outcome.TOLERATED and scenario.breach:
+        return f"{what} {effect}{at}."
     if scenario.outcome is Outcome.TOLERATED:
         return f"{what} stay within the budget: at most they {effect}{at}."
     sentence = f"{what} silently {effect}{at}."

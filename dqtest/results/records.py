@@ -41,6 +41,17 @@ class Gate(_Word):
     OUTAGE = "outage"
 
 
+class Status(_Word):
+    NEW = "new"
+    WORSE = "worse"
+    BETTER = "better"
+    GONE = "gone"
+
+    @property
+    def is_regression(self) -> bool:
+        return self in (Status.NEW, Status.WORSE)
+
+
 @dataclass(kw_only=True)
 class Scenario:
     id: str
@@ -51,8 +62,11 @@ class Scenario:
     driver: str | None = None
     rate: float
     outcome: Outcome
+    budget: float
     gate: Gate | None = None
+    excluded: str | None = None
     verdict: Verdict | None = None
+    breach: str | None = None
     metrics: dict[str, float | None] = field(default_factory=dict)
     loss: float | None = None
     interval: list[float] | None = None
@@ -88,6 +102,46 @@ class Finding:
     next_step: str | None
 
 
+@dataclass(frozen=True)
+class Harm:
+    """What one scenario did. `error` is the loss's standard error."""
+
+    outcome: Outcome
+    loss: float | None = None
+    error: float | None = None
+    coverage: float | None = None
+
+
+@dataclass(kw_only=True)
+class FindingChange:
+    id: str
+    columns: list[str]
+    corruption: str
+    status: Status
+    gates: bool
+    scenario: str
+    before: Harm | None
+    after: Harm | None
+    reason: str | None = None
+    accepted_because: str | None = None
+
+
+@dataclass(kw_only=True)
+class Comparison:
+    verdict: Verdict
+    reason: str
+    old: str
+    new: str
+    metric: str
+    metric_title: str
+    baseline_before: float
+    baseline_after: float
+    baseline_tolerance: float
+    changes: list[FindingChange]
+    unchanged: int
+    notes: list[str]
+
+
 @dataclass(kw_only=True)
 class Audit:
     format_version: int = FORMAT_VERSION
@@ -99,17 +153,21 @@ class Audit:
     data: str
     task: str
     rows: int
+    fingerprints: dict[str, str]
     target: str | None
     positive_label: str | None
     metric: str
     metric_title: str
+    higher_is_better: bool
     nr_error: str
     baseline: dict[str, float | None]
+    baseline_error: float | None
     groups: dict[str, dict[str, float | None]]
     preflight: list[Inference]
     notes: list[str]
     not_run: dict[str, str]
     options: dict[str, Any]
+    snapshot: Comparison | None = None
     findings: list[Finding]
     scenarios: list[Scenario]
 

@@ -1,15 +1,12 @@
-"""Which scenarios gate, and the verdict on them."""
+"""The verdict on the scenarios that gate."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from dqtest.corruptions.corruption import Fault
-from dqtest.corruptions.mechanisms import WORST_CASE
 from dqtest.errors import DqtestError
-from dqtest.options import Options
 from dqtest.results.records import Gate, Outcome, Scenario, Verdict
 from dqtest.words import count, percent
 
@@ -25,29 +22,20 @@ class Decision:
     rows_needed: int | None = None
 
 
-def gate_of(fault: Fault, mechanism: str, rate: float, options: Options) -> Gate | None:
-    if fault.reshapes_frame:
-        return Gate.OUTAGE
-    if mechanism == WORST_CASE and options.gate != "worst_case":
-        return None
-    routine = all(column.kind in fault.corruption.routine_for for column in fault.columns)
-    if rate <= options.gate_rate and (routine or options.corruptions or options.gate != "routine"):
-        return Gate.ROUTINE
-    return Gate.OUTAGE if rate == 1 and routine and fault.corruption.is_gap else None
-
-
-def decide(scenarios: Sequence[Scenario], budget: float, rows: int) -> Decision:
+def decide(scenarios: Sequence[Scenario], fail_on: Collection[str], rows: int) -> Decision:
     """Gives each gated scenario its own verdict, and returns the audit's."""
     gated = [each for each in scenarios if each.gate is not None]
+    if not gated and any(each.excluded for each in scenarios):
+        raise DqtestError("There is nothing to gate: every fault that would is excluded.", "Exclude less.")
     if not gated:
         why = next((f" ({each.id}: {each.reason})" for each in scenarios if each.reason), "")
         raise DqtestError(
             f"There is nothing to gate: none of the chosen faults could be injected{why}.",
             "Choose other --columns, --corruptions or --mechanisms.",
         )
-    tail = FALSE_ALARMS / len(gated)
+    tail = tail_of(scenarios)
     for scenario in gated:
-        scenario.verdict = _verdict(scenario, _allowed(scenario, budget), tail)
+        scenario.verdict = verdict_on(scenario, fail_on, tail)
     total = count(len(gated), "gated scenario")
     if failed := sum(each.verdict is Verdict.FAIL for each in gated):
         return Decision(Verdict.FAIL, f"Harmful beyond chance: {failed:,} of {total}.")
@@ -56,27 +44,41 @@ def decide(scenarios: Sequence[Scenario], budget: float, rows: int) -> Decision:
         return Decision(
             Verdict.PASS, f"None of the {total} fails, and the intervals rule out twice the budget."
         )
-    needed = _rows_needed(undecided, budget, tail, rows)
-    worst = max(undecided, key=lambda each: each.interval[1] / _allowed(each, budget) if each.interval else 0)
+    return unsettled(undecided, total, rows, _rows_needed(undecided, tail, rows))
+
+
+def unsettled(undecided: Sequence[Scenario], total: str, rows: int, needed: int | None) -> Decision:
+    worst = max(undecided, key=lambda each: each.interval[1] / allowed_loss(each) if each.interval else 0)
     state = "has no interval"
     if worst.interval:
         low, high = map(percent, worst.interval)
-        state = f"loses {low} to {high}, against a budget of {percent(_allowed(worst, budget))}"
+        state = f"loses {low} to {high}, against a budget of {percent(allowed_loss(worst))}"
     remedy = f"About {needed:,} rows would decide." if needed else "More rows would decide."
     reason = f"{rows:,} rows cannot settle {len(undecided):,} of {total}: {worst.id} {state}. {remedy}"
     return Decision(Verdict.INCONCLUSIVE, reason, needed)
 
 
-def _allowed(scenario: Scenario, budget: float) -> float:
-    return budget * OUTAGE_BUDGETS if scenario.gate is Gate.OUTAGE else budget
+def tail_of(scenarios: Sequence[Scenario]) -> float:
+    """The chance that each scenario is given to fail by luck."""
+    return FALSE_ALARMS / max(sum(each.gate is not None for each in scenarios), 1)
 
 
-def _verdict(scenario: Scenario, allowed: float, tail: float) -> Verdict:
-    if scenario.outcome is Outcome.CAUGHT:
-        return Verdict.PASS
+def allowed_loss(scenario: Scenario) -> float:
+    return scenario.budget * (OUTAGE_BUDGETS if scenario.gate is Gate.OUTAGE else 1)
+
+
+def verdict_on(scenario: Scenario, fail_on: Collection[str], tail: float) -> Verdict:
     if scenario.outcome in (Outcome.CRASH, Outcome.ROWS_LOST):
         # In an outage, giving no answer is the right behaviour.
-        return Verdict.FAIL if scenario.gate is Gate.ROUTINE else Verdict.PASS
+        if scenario.gate is Gate.OUTAGE:
+            return Verdict.PASS
+        if scenario.outcome in fail_on:
+            return Verdict.FAIL
+        if scenario.loss is None:
+            return Verdict.PASS
+    if scenario.outcome is Outcome.CAUGHT or Outcome.SILENT not in fail_on:
+        return Verdict.PASS
+    allowed = allowed_loss(scenario)
     if scenario.loss is None or scenario.uncertainty is None or scenario.interval is None:
         return Verdict.INCONCLUSIVE
     if scenario.loss > allowed and scenario.uncertainty.bounds(scenario.loss, tail)[0] > allowed:
@@ -84,13 +86,13 @@ def _verdict(scenario: Scenario, allowed: float, tail: float) -> Verdict:
     return Verdict.PASS if scenario.interval[1] < PASS_BUDGETS * allowed else Verdict.INCONCLUSIVE
 
 
-def _rows_needed(undecided: Sequence[Scenario], budget: float, tail: float, rows: int) -> int | None:
+def _rows_needed(undecided: Sequence[Scenario], tail: float, rows: int) -> int | None:
     """The size at which all of them pass or one fails, if losses hold and intervals shrink as usual."""
     to_pass, to_fail = [], [math.inf]
     for each in undecided:
         if each.loss is None or each.uncertainty is None or each.interval is None:
             return None
-        allowed = _allowed(each, budget)
+        allowed = allowed_loss(each)
         room = PASS_BUDGETS * allowed - each.loss
         to_pass.append((each.interval[1] - each.loss) / room if room > 0 else math.inf)
         if each.loss > allowed:

@@ -14,7 +14,7 @@ from sklearn.exceptions import InconsistentVersionWarning
 
 from dqtest.errors import DqtestError, first_line, listing, unknown
 from dqtest.inference import Inference
-from dqtest.mlflow_calls import LOCAL_DATABASE, MODEL_URI, quiet_and_quick, without_credentials
+from dqtest.mlflow_calls import LOCAL_DATABASE, MODEL_URI, quiet_and_quick, store_to_read, without_credentials
 from dqtest.options import Options
 from dqtest.system.code import as_main, is_reference, load_object
 from dqtest.system.formats import read_model_file
@@ -60,12 +60,8 @@ def _load(given: str | os.PathLike[str], options: Options) -> Any:
 
 def _mlflow_model(uri: str, options: Options) -> Any:
     settings = {}
-    if MODEL_URI.match(uri) and not os.environ.get("MLFLOW_TRACKING_URI"):
-        # MLflow would make an empty store, and then not find the model in it.
-        stores = [each for each in (Path("mlflow.db"), LOCAL_DATABASE) if each.is_file()]
-        if not stores:
-            raise DqtestError(f"There is no MLflow store here to find {uri} in.", "Set MLFLOW_TRACKING_URI.")
-        settings["MLFLOW_TRACKING_URI"] = f"sqlite:///{stores[0].absolute().as_posix()}"
+    if MODEL_URI.match(uri):
+        settings["MLFLOW_TRACKING_URI"] = store_to_read(uri, [Path("mlflow.db"), LOCAL_DATABASE])
     try:
         with quiet_and_quick(**settings), as_main(options.code):
             import mlflow.pyfunc

@@ -12,7 +12,8 @@ from typing import Any
 import pandas as pd
 
 from dqtest.inference import Inference
-from dqtest.options import SEPARATORS, Options
+from dqtest.option_readers import SEPARATORS
+from dqtest.options import Options
 from dqtest.table.files.grid import Grid
 from dqtest.table.files.header import HEAD_ROWS, names_in
 from dqtest.table.files.source import chunk_rows

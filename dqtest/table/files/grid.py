@@ -16,7 +16,8 @@ from pyarrow import compute
 from dqtest.arrays import Array
 from dqtest.errors import DqtestError
 from dqtest.inference import Inference
-from dqtest.options import MAX_FOOTER_ROWS, Options
+from dqtest.option_readers import MAX_FOOTER_ROWS
+from dqtest.options import Options
 from dqtest.table.files.header import Row, find_layout
 from dqtest.table.files.source import Source, reading
 

@@ -1,0 +1,57 @@
+"""Reads small text files within a limit, and writes files whole or not at all."""
+
+from __future__ import annotations
+
+import os
+import uuid
+from pathlib import Path
+
+from dqtest.errors import DqtestError
+
+
+def read_text(path: Path, what: str, limit: int) -> str:
+    try:
+        if not path.is_file():
+            raise DqtestError(f"There is no {what} at {path}.", "Check the path.")
+        if path.stat().st_size > limit:
+            raise DqtestError(
+                f"{path} has {path.stat().st_size:,} bytes, and the limit for a {what} is {limit:,}.",
+                f"Check that it is a {what}, or split the work into smaller ones.",
+            )
+        return path.read_text("utf-8-sig")
+    except OSError as error:
+        raise DqtestError(f"Could not read {path}: {error.strerror}.", "Check its permissions.") from error
+    except UnicodeDecodeError as error:
+        raise DqtestError(f"The {what} {path} is not UTF-8 text.", "Save it as UTF-8.") from error
+
+
+def require_writable(folder: Path, option: str) -> None:
+    """Finds out before the work, not after it, that the result has nowhere to go."""
+    nearest = next(each for each in [folder.absolute(), *folder.absolute().parents] if os.path.lexists(each))
+    if not nearest.is_dir():
+        raise _unwritable(folder, f"{nearest} is not a folder", option)
+    if not os.access(nearest, os.W_OK):
+        raise _unwritable(folder, f"no permission to write in {nearest}", option)
+
+
+def write_whole(path: Path, text: str, option: str) -> Path:
+    """`option` is the flag that chose the path."""
+    target = path.resolve()
+    draft = target.with_name(f".{uuid.uuid4().hex}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("x", encoding="utf-8", errors="replace", newline="") as file:
+                file.write(text)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise _unwritable(path, error.strerror or str(error), option) from error
+    return path
+
+
+def _unwritable(path: Path, why: str, option: str) -> DqtestError:
+    return DqtestError(f"{path} cannot be written: {why}.", f"Choose another place with {option}.")

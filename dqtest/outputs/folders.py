@@ -1,0 +1,85 @@
+"""The files that --out receives."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from dqtest.errors import DqtestError
+from dqtest.files import require_writable, write_whole
+from dqtest.outputs import markdown, story
+from dqtest.outputs.json_file import as_json
+from dqtest.outputs.junit import as_junit
+from dqtest.outputs.scenario_table import as_csv
+from dqtest.outputs.summary import SUMMARY_VERSION, Summary, of_check
+from dqtest.results.records import FORMAT_VERSION, Audit, Comparison
+
+REPORT = "report.json"
+OF_REPORT = (REPORT, "report.md", "junit.xml", "scenarios.csv")
+OF_SUMMARY = ("summary.json", "summary.md", "junit.xml")
+OF_COMPARISON = ("comparison.json", "comparison.md")
+
+
+def require_room(folder: Path, names: tuple[str, ...]) -> None:
+    """A file is replaced only where an earlier run's JSON shows that dqtest wrote it."""
+    require_writable(folder, "--out")
+    owners = [each for each in (OF_REPORT, OF_SUMMARY, OF_COMPARISON) if _is_ours(folder / each[0])]
+    for name in names:
+        if (folder / name).exists() and not any(name in each for each in owners):
+            raise DqtestError(
+                f"{folder / name} would be replaced, and dqtest did not write it.",
+                "Move it, or give dqtest a folder of its own with --out.",
+            )
+
+
+def save_report(audit: Audit, folder: Path) -> Path:
+    name = f"{audit.model} on {audit.data}"
+    check = of_check(name, audit)
+    texts = [
+        as_json(vars(audit)),
+        markdown.of_story(check.story, name),
+        as_junit(Summary("dqtest", [check])),
+        as_csv(audit),
+    ]
+    return _save(folder, dict(zip(OF_REPORT, texts, strict=True)))
+
+
+def save_summary(summary: Summary, folder: Path, junit: bool = True) -> Path:
+    texts = [as_json(summary_fields(summary)), markdown.of_summary(summary), *[as_junit(summary)] * junit]
+    return _save(folder, dict(zip(OF_SUMMARY, texts, strict=False)))
+
+
+def save_comparison(comparison: Comparison, folder: Path) -> Path:
+    page = markdown.of_story(story.of_comparison(comparison), "Robustness compared")
+    texts = [as_json({"format_version": FORMAT_VERSION} | vars(comparison)), page]
+    return _save(folder, dict(zip(OF_COMPARISON, texts, strict=True)))
+
+
+def summary_fields(summary: Summary) -> dict[str, Any]:
+    checks = [
+        {"name": each.name, "verdict": each.story.verdict, "reason": each.story.reason}
+        | {name: getattr(each, name) for name in ("mentions", "numbers", "report", "command", "seconds")}
+        for each in summary.checks
+    ]
+    return {
+        "format_version": SUMMARY_VERSION,
+        "suite": summary.name,
+        "verdict": summary.verdict,
+        "checks": checks,
+    }
+
+
+def _save(folder: Path, texts: Mapping[str, str]) -> Path:
+    """The JSON goes first: it is the largest, so a full disk leaves the last run's files as they were."""
+    require_room(folder, tuple(texts))
+    written = [write_whole(folder / name, text, "--out") for name, text in texts.items()]
+    return written[0]
+
+
+def _is_ours(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return b'"format_version"' in file.read(1000)
+    except OSError:
+        return False

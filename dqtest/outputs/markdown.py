@@ -1,0 +1,75 @@
+"""Markdown that fits a pull request's comment."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from dqtest.outputs.story import Line, Story
+from dqtest.outputs.summary import Summary
+from dqtest.words import one_line
+
+MOST_CHARACTERS = 60_000  # GitHub refuses a comment of over 65,536
+_LONGEST_CELL = 1000
+
+_MARKS = {"pass": "✅", "fail": "❌", "inconclusive": "⚠️", "error": "💥"}
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|#(?!\d)")
+# Forges make mentions, references, emoji and links of these, escaped or not. A zero-width space stops them.
+_LIVE = re.compile(r"@|[#!](?=\d)|:(?=[\w+/-])|(?i:www(?=\.))")
+
+
+def of_story(story: Story, title: str) -> str:
+    return _joined(_blocks(story, f"## {_heading(title, story.verdict)}"))
+
+
+def of_summary(summary: Summary) -> str:
+    rows = [
+        [
+            _text(each.name),
+            f"{_MARKS[each.story.verdict]} {each.story.verdict}",
+            _text(" ".join([each.story.reason, *each.mentions])),
+        ]
+        for each in sorted(summary.checks, key=lambda each: each.story.verdict == "pass")
+    ]
+    blocks = [f"## {_heading(summary.name, summary.verdict)}", f"{summary.tally}."]
+    blocks.append(_table(["Check", "Verdict", "Why"], rows))
+    for each in summary.checks:
+        if each.story.verdict != "pass":
+            blocks += _blocks(each.story, f"### {_heading(each.name, each.story.verdict)}")
+            blocks += [f"To run it again:\n\n    {one_line(each.command)}"] if each.command else []
+    return _joined(blocks)
+
+
+def _blocks(story: Story, heading: str) -> Iterator[str]:
+    yield heading
+    yield f"**Why:** {_text(story.reason)}"
+    for section in story.sections:
+        yield f"**{section.title}** ({section.remark})"
+        advises = any(entry.next_step for entry in section.entries)
+        rows = [[*entry.cells, *[entry.next_step or ""] * advises] for entry in section.entries]
+        yield _table(section.headers + ["Next"] * advises, (list(map(_text, row)) for row in rows))
+    yield _labelled([*story.setting, *story.rest])
+
+
+def _heading(title: str, verdict: str) -> str:
+    return f"{_MARKS[verdict]} {_text(title)}: {verdict}"
+
+
+def _table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in [headers, ["---"] * len(headers), *rows])
+
+
+def _labelled(lines: Sequence[Line]) -> str:
+    return "\n".join(f"- **{label}:** {_text(line)}" for label, line in lines)
+
+
+def _joined(blocks: Iterable[str]) -> str:
+    text = "\n\n".join(blocks)
+    if len(text) > MOST_CHARACTERS:
+        text = text[:MOST_CHARACTERS].rpartition("\n")[0] + "\n\nThe rest is in the JSON."
+    return text + "\n"
+
+
+def _text(words: str) -> str:
+    words = words if len(words) <= _LONGEST_CELL else words[:_LONGEST_CELL] + "…"
+    return _LIVE.sub("\\g<0>\u200b", _MARKUP.sub(r"\\\g<0>", one_line(words)))

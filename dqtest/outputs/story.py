@@ -1,0 +1,210 @@
+"""What a reader is told, as plain text. The terminal, Markdown and JUnit only lay it out."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from dqtest.errors import DqtestError, listing
+from dqtest.metrics.choice import title_of
+from dqtest.results.records import Audit, Comparison, Finding, FindingChange, Harm, Outcome, Status, Verdict
+from dqtest.words import count, percent, score
+
+ERROR = "error"  # the verdict of a check that could not audit
+MOST_ENTRIES = 5
+MOST_CHANGES = 30
+
+Line = tuple[str, str]  # a label, and what it says
+
+
+@dataclass(frozen=True)
+class Entry:
+    cells: list[str]
+    next_step: str | None = None
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    remark: str
+    headers: list[str]
+    entries: list[Entry]
+
+
+@dataclass(frozen=True)
+class Story:
+    verdict: str
+    reason: str
+    setting: list[Line] = field(default_factory=list)
+    sections: list[Section] = field(default_factory=list)
+    rest: list[Line] = field(default_factory=list)
+
+
+def of_audit(audit: Audit) -> Story:
+    changes = {each.scenario: each for each in audit.snapshot.changes} if audit.snapshot else {}
+    failing = _folded([each for each in audit.findings if each.verdict is Verdict.FAIL])
+    others = [each for each in audit.findings if each.outcome.is_harmful and each.verdict is not Verdict.FAIL]
+    # With a snapshot, the team has seen the rest.
+    others = [] if audit.snapshot else others
+    exposure = _folded([each for each in others if each.outcome is not Outcome.CRASH])
+    shown = min(len(failing), MOST_ENTRIES - bool(exposure))
+    sections = [
+        _section("Fails the gate", failing, shown, changes),
+        _section("Over the budget, without failing the gate", exposure, MOST_ENTRIES - shown, changes),
+    ]
+    return Story(
+        str(audit.verdict),
+        audit.reason,
+        list(_setting(audit)),
+        [each for each in sections if each.entries],
+        list(_rest(audit, [each for each in others if each.outcome is Outcome.CRASH])),
+    )
+
+
+def of_comparison(comparison: Comparison) -> Story:
+    setting = [("Old", comparison.old), ("New", comparison.new), ("Baseline", _baselines(comparison))]
+    gating = [each for each in comparison.changes if each.gates]
+    others = [each for each in comparison.changes if not each.gates]
+    sections = [
+        _side_by_side("Findings that changed", "", gating, MOST_CHANGES),
+        _side_by_side("Above the gate rate", "; these do not fail", others, MOST_ENTRIES),
+    ]
+    statuses = Counter(each.status for each in gating)
+    tally = ", ".join(
+        [*(f"{statuses[each]:,} {each}" for each in Status), f"{comparison.unchanged:,} as before"]
+    )
+    return Story(
+        str(comparison.verdict),
+        comparison.reason,
+        setting + [("Note", note) for note in comparison.notes],
+        [each for each in sections if each.entries],
+        [("In all", tally)],
+    )
+
+
+def of_error(error: DqtestError) -> Story:
+    return Story(ERROR, error.cause, [("Fix", error.fix)])
+
+
+def _setting(audit: Audit) -> Iterator[Line]:
+    labels = f"labels in {audit.target}" if audit.target else "no labels"
+    yield "Audited", f"{audit.model} on {audit.data}: {audit.rows:,} rows, {labels}"
+    scores = [
+        f"{audit.metric_title if name == audit.metric else title_of(name)} {score(name, value)}"
+        for name, value in sorted(audit.baseline.items(), key=lambda item: item[0] != audit.metric)
+        if value is not None
+    ]
+    own = [*audit.options["column_budgets"], *audit.options["corruption_budgets"]]
+    budget = f"{percent(audit.options['budget'])} of {audit.metric_title}"
+    if own:
+        budget += f", but {listing((f'{percent(share)} for {name}' for name, share in own), limit=3)}"
+    yield "Baseline", f"{', '.join(scores)}. The budget is {budget}."
+    if audit.snapshot:
+        yield from _snapshot(audit.snapshot)
+    for note in audit.notes:
+        yield "Note", note
+
+
+def _snapshot(comparison: Comparison) -> Iterator[Line]:
+    same = count(comparison.unchanged, "accepted finding")
+    yield "Snapshot", f"{comparison.old}: {same} as before. {_baselines(comparison)}"
+    for status in (Status.GONE, Status.BETTER):
+        if names := [_name(each) for each in comparison.changes if each.status is status]:
+            yield status.title(), f"{listing(names, limit=3)}. Update the snapshot to hold on to that."
+    for note in comparison.notes:
+        yield "Note", note
+
+
+def _baselines(comparison: Comparison) -> str:
+    metric, title = comparison.metric, comparison.metric_title
+    before, after = (score(metric, each) for each in (comparison.baseline_before, comparison.baseline_after))
+    return (
+        f"{title} was {before} and is {after}, with a tolerance of {percent(comparison.baseline_tolerance)}."
+    )
+
+
+def _folded(findings: Sequence[Finding]) -> list[list[Finding]]:
+    """Findings that tell one story: all that hurts one column, or columns that break in one loud way."""
+    by_column: dict[object, list[Finding]] = {}
+    for each in findings:
+        where = "scattered" if each.corruption == "scattered_gaps" else tuple(each.columns)
+        by_column.setdefault((each.outcome, where), []).append(each)
+    stories: dict[object, list[Finding]] = {}
+    for key, (first, *rest) in by_column.items():
+        loud = first.outcome in (Outcome.CRASH, Outcome.ROWS_LOST)
+        stories.setdefault((first.outcome, first.corruption) if loud else key, []).extend([first, *rest])
+    return list(stories.values())
+
+
+def _section(
+    title: str, stories: Sequence[Sequence[Finding]], room: int, changes: Mapping[str, FindingChange]
+) -> Section:
+    entries = []
+    for first, *alike in stories[:room]:
+        sentences = [first.summary]
+        if change := changes.get(first.scenario):
+            sentences += _against_the_snapshot(change)
+        corruptions = dict.fromkeys(each.corruption for each in alike if each.corruption != first.corruption)
+        if corruptions:
+            sentences.append(f"Also {listing(corruptions, 3)}.")
+        columns = dict.fromkeys(name for each in alike for name in each.columns if name not in first.columns)
+        if columns and first.corruption != "scattered_gaps":
+            sentences.append(f"Likewise in {listing(columns, 3)}.")
+        rate = percent(first.breaking_rate) if first.breaking_rate else "-"
+        if first.outcome.is_harmful and not first.breaking_rate:
+            rate = percent(first.worst_case or 1)
+        entries.append(Entry([rate, " ".join(sentences)], first.next_step))
+    remark = f"{_part(room, len(stories))}by the share of rows from which it hurts"
+    return Section(title, remark, ["From", "Finding"], entries)
+
+
+def _against_the_snapshot(change: FindingChange) -> Iterator[str]:
+    if change.status is Status.NEW or (change.status is Status.WORSE and change.before is None):
+        yield "The snapshot does not accept that."
+    elif change.status is Status.WORSE:
+        yield f"The snapshot has {_harm(change.before)}."
+    if change.accepted_because:
+        yield f'Its reason was "{change.accepted_because}".'
+
+
+def _side_by_side(title: str, aside: str, changes: Sequence[FindingChange], room: int) -> Section:
+    entries = []
+    for each in changes[:room]:
+        _, fault, mechanism, rate = each.scenario.rsplit("|", 3)
+        at = "every row" if float(rate) == 1 else f"{percent(float(rate))}, {mechanism}"
+        after = _harm(each.after) + (f" ({each.reason})" if each.reason else "")
+        entries.append(Entry([str(each.status), _name(each, fault), at, _harm(each.before), after]))
+    remark = f"{_part(room, len(changes))}each at the scenario that moved most{aside}"
+    return Section(title, remark, ["Change", "Finding", "At", "Old", "New"], entries)
+
+
+def _name(change: FindingChange, fault: str = "") -> str:
+    return " in ".join(filter(None, [fault or change.corruption, listing(change.columns, limit=2)]))
+
+
+def _harm(harm: Harm | None) -> str:
+    if harm is None:
+        return "-"
+    if harm.coverage is not None:
+        return f"{percent(1 - harm.coverage)} of rows lost"
+    return harm.outcome.replace("_", " ") if harm.loss is None else f"{percent(harm.loss)} loss"
+
+
+def _part(shown: int, total: int) -> str:
+    return f"the first {shown} of {total:,}, " if total > shown else ""
+
+
+def _rest(audit: Audit, crashes: Sequence[Finding]) -> Iterator[Line]:
+    if crashes:
+        yield "Raises on", listing(dict.fromkeys(each.corruption for each in crashes), 6) + " (not gated)"
+    for reason, number in Counter(each.excluded for each in audit.scenarios if each.excluded).items():
+        yield "Excluded", f"{count(number, 'scenario')}: {reason}"
+    outcomes = Counter(each.outcome for each in audit.findings)
+    tally = ", ".join(f"{outcomes[each]:,} {each.replace('_', ' ')}" for each in Outcome if outcomes[each])
+    yield (
+        "In all",
+        f"{count(len(audit.findings), 'finding')} from {count(len(audit.scenarios), 'scenario')}: {tally}",
+    )
+    if audit.not_run:
+        yield "Not run", ", ".join(f"{section} ({flag})" for section, flag in audit.not_run.items())

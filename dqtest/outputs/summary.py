@@ -1,0 +1,80 @@
+"""The checks of a suite or of a pytest run, as values that can travel between processes."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+
+from dqtest.outputs.story import ERROR, Story, of_audit
+from dqtest.results.records import Audit, Gate, Outcome, Verdict
+from dqtest.words import count
+
+SUMMARY_VERSION = 1
+_GRAVEST_FIRST = (ERROR, "fail", "inconclusive", "pass")
+_LONGEST_FOLDER = 100
+
+
+@dataclass(kw_only=True)
+class Checked:
+    name: str
+    story: Story
+    numbers: dict[str, float] = field(default_factory=dict)
+    mentions: list[str] = field(default_factory=list)  # worth a line even when the check passes
+    report: str | None = None  # the path of its report.json, from the summary's folder
+    command: str | None = None  # runs this check alone
+    seconds: float = 0
+
+
+@dataclass(frozen=True)
+class Summary:
+    name: str
+    checks: list[Checked]
+
+    @property
+    def verdict(self) -> str:
+        return min((each.story.verdict for each in self.checks), key=_GRAVEST_FIRST.index)
+
+    @property
+    def tally(self) -> str:
+        verdicts = Counter(each.story.verdict for each in self.checks)
+        parts = [f"{verdicts[each]:,} {each}" for each in _GRAVEST_FIRST if verdicts[each]]
+        return f"{count(len(self.checks), 'check')}: {', '.join(parts)}"
+
+
+def of_check(name: str, audit: Audit) -> Checked:
+    story = of_audit(audit)
+    notes = audit.snapshot.notes if audit.snapshot else []
+    mentions = [f"{label}: {line}" for label, line in story.setting if label in ("Gone", "Better")] + notes
+    return Checked(name=name, story=story, numbers=key_numbers(audit), mentions=mentions)
+
+
+def key_numbers(audit: Audit) -> dict[str, float]:
+    outcomes = Counter(each.outcome for each in audit.findings)
+    silent = [
+        each.breaking_rate for each in audit.findings if each.outcome is Outcome.SILENT and each.breaking_rate
+    ]
+    routine = [each.loss for each in audit.scenarios if each.gate is Gate.ROUTINE and each.loss is not None]
+    numbers = {
+        "passed": audit.verdict is Verdict.PASS,
+        "rows": audit.rows,
+        "scenarios": len(audit.scenarios),
+        "worst_gated_loss": max(routine, default=None),
+        "lowest_silent_breaking_rate": min(silent, default=None),
+        "findings.failing": sum(each.verdict is Verdict.FAIL for each in audit.findings),
+        **{f"findings.{outcome}": outcomes[outcome] for outcome in Outcome},
+        **{f"baseline.{name}": score for name, score in audit.baseline.items()},
+    }
+    return {name: float(value) for name, value in numbers.items() if value is not None}
+
+
+def folder_name(name: str) -> str:
+    """Safe on any file system, and different for different names.
+
+    >>> folder_name("churn_v2"), folder_name("../a|b")
+    ('churn_v2', 'a-b-66e4f5')
+    """
+    safe = re.sub(r"[^\w-]+", "-", name, flags=re.ASCII).strip("-")[-_LONGEST_FOLDER:]
+    digest = hashlib.blake2b(name.encode(errors="replace"), digest_size=3).hexdigest()
+    return name if safe == name else f"{safe}-{digest}".lstrip("-")
