@@ -9,15 +9,16 @@ from dqtest.errors import DqtestError, NotApplicable
 
 if TYPE_CHECKING:
     from dqtest.api import Report, audit, compare
+    from dqtest.suite.running import run
 
 __version__ = "0.1.0"
-__all__ = ["DqtestError", "NotApplicable", "Report", "audit", "compare"]
+__all__ = ["DqtestError", "NotApplicable", "Report", "audit", "compare", "run"]
 
 
 def __getattr__(name: str) -> Any:
     # The verbs need pandas and scikit-learn, which `dqtest --help` should not wait for.
     if name in __all__:
-        return getattr(import_module("dqtest.api"), name)
+        return getattr(import_module("dqtest.suite.running" if name == "run" else "dqtest.api"), name)
     raise AttributeError(f"module 'dqtest' has no attribute {name!r}")
 
 

@@ -13,6 +13,8 @@ _PREAMBLE = re.compile(r"^(\[[\d:]+\] )?\S+\.(h|cc|cpp):\d+: |^Failed to enforce
 class DqtestError(Exception):
     """dqtest could not audit. The message gives the cause, then the fix."""
 
+    unknown_name = ""  # the name that was mistyped, if that is the cause
+
     def __init__(self, cause: str, fix: str) -> None:
         super().__init__(cause, fix)
         self.cause = cause
@@ -20,6 +22,10 @@ class DqtestError(Exception):
 
     def __str__(self) -> str:
         return f"{self.cause}\n{self.fix}"
+
+    def at(self, where: str) -> DqtestError:
+        """The same error, at a file and line."""
+        return DqtestError(f"{where}: {self.cause}", self.fix)
 
 
 class NotApplicable(Exception):
@@ -48,7 +54,17 @@ def unknown(what: str, name: object, known: Iterable[object]) -> DqtestError:
         fix = f"Did you mean {by_lower_case[nearest[0]]!r}?"
     else:
         fix = f"Choose from {listing(by_lower_case.values(), limit=40)}."
-    return DqtestError(f"There is no {what} named {name!r}.", fix)
+    error = DqtestError(f"There is no {what} named {name!r}.", fix)
+    error.unknown_name = str(name)
+    return error
+
+
+def as_dqtest_error(error: Exception) -> DqtestError:
+    if isinstance(error, DqtestError):
+        return error
+    return DqtestError(
+        f"dqtest itself failed ({first_line(error)}).", "Run again with --debug, and report what it shows."
+    )
 
 
 def first_line(error: BaseException) -> str:

@@ -49,7 +49,7 @@ class Reader:
             given = [part.strip() for part in given.split(",") if part.strip()]
         given = given.items() if isinstance(given, Mapping) else given
         items = list(given) if isinstance(given, Iterable) else [given]
-        if not items and name in ("columns", "corruptions", "mechanisms", "rates"):
+        if not items and name in ("columns", "corruptions", "mechanisms", "rates", "fail_on"):
             raise DqtestError(f"{flag(name)} is empty.", "Give at least one, or leave the option out.")
         return tuple(dict.fromkeys(self.read(name, item) for item in items))
 

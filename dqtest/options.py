@@ -41,6 +41,8 @@ from dqtest.option_readers import (
 
 MAX_RATES = 100
 HARMS = ("silent", "crash", "rows_lost")
+# A suite cannot set these: a committed update_snapshot would accept every regression.
+OF_THE_RUN = ("out", "mlflow", "update_snapshot")
 
 
 @dataclass(frozen=True)
@@ -170,7 +172,7 @@ class Options:
     update_snapshot: bool = option(False, SWITCH, "", "accept today's findings, and write the file")
     baseline_tolerance: float | None = option(
         None, SHARE, "SHARE",
-        "the share of the earlier baseline that may be lost (default: the budget, or noise if that is more)",
+        "the share of the earlier baseline that may be lost (default: 0.05, or noise if that is more)",
     )  # fmt: skip
 
     engine: str = option(
@@ -182,7 +184,11 @@ class Options:
 
     @classmethod
     def read(cls, given: Mapping[str, Any]) -> Options:
-        """Options from typed or passed values. None means the default, and `no_x=True` means `x=False`."""
+        return cls(**cls.read_values(given))
+
+    @staticmethod
+    def read_values(given: Mapping[str, Any]) -> dict[str, Any]:
+        """From typed or passed values. None means the default, and `no_x=True` means `x=False`."""
         negations = {f"no_{name}": name for name, about in DECLARED.items() if about.reader is SWITCH}
         values: dict[str, Any] = {}
         for name, value in given.items():
@@ -195,7 +201,7 @@ class Options:
             else:
                 about = DECLARED[name]
                 values[name] = (about.reader.read_list if about.many else about.reader.read)(name, value)
-        return cls(**values)
+        return values
 
     def __post_init__(self) -> None:
         if len(self.rates) > MAX_RATES:
@@ -219,3 +225,4 @@ class Options:
 
 
 DECLARED: dict[str, Declaration] = {each.name: each.metadata["declared"] for each in fields(Options)}
+RECORDED = [name for name in DECLARED if name not in (*OF_THE_RUN, "jobs")]  # they can change a result

@@ -1,6 +1,9 @@
 """Numbers and names in plain words."""
 
 import re
+import zlib
+
+_LONGEST_FOLDER = 100
 
 # Line breaks, terminal codes, and what XML or UTF-8 cannot hold.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
@@ -8,6 +11,17 @@ _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\u
 
 def one_line(text: str) -> str:
     return _UNPRINTABLE.sub(" ", text)
+
+
+def folder_name(name: str) -> str:
+    """Safe on any file system, and different for different names.
+
+    >>> folder_name("churn_v2"), folder_name("../a|b")
+    ('churn_v2', 'a-b-63e77c71')
+    """
+    safe = re.sub(r"[^\w-]+", "-", name, flags=re.ASCII).strip("-")[-_LONGEST_FOLDER:]
+    digest = zlib.crc32(name.encode(errors="replace"))
+    return name if safe and safe == name else f"{safe}-{digest:08x}".lstrip("-")
 
 
 def percent(share: float) -> str:

@@ -110,3 +110,15 @@ def refusal(model, data, **options):
 def as_csv(frame, path="data.csv", **settings):
     frame.to_csv(path, **{"index": False} | settings)
     return path
+
+
+def weakened(model, column, share, value=np.nan):
+    """The model, but wrong in a share of the rows in which the column holds the value."""
+
+    def system(rows):
+        answers, cells = getattr(model, "predict", model)(rows), rows[column]
+        chosen = pd.to_numeric(rows["income" if column != "income" else "age"]).fillna(0) * 1e4 % 1 < share
+        struck = (cells.isna() if value is np.nan else cells == value) & chosen
+        return np.where(struck, np.where(answers == "yes", "no", "yes"), answers)
+
+    return system

@@ -2,8 +2,7 @@
 
 import re
 import runpy
-import shutil
-import sys
+import textwrap
 from dataclasses import fields
 from pathlib import Path
 
@@ -11,13 +10,12 @@ import pytest
 
 import dqtest
 from dqtest.corruptions.catalogue import CATALOGUE
-from dqtest.experiments.demo import write_demo
 from dqtest.experiments.plan import ALL_MECHANISMS
-from dqtest.results.records import Audit, Finding, Scenario
+from dqtest.results.records import Audit, Comparison, Finding, FindingChange, Scenario
 
 ROOT = Path(__file__).parent.parent
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("[a-z]*/*.md")])
-OPTION_PAGES = ["audit.md", "models.md", "data.md"]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("[a-z]*/*.md"), *ROOT.glob("examples/*/*.md")])
+OPTION_PAGES = ["audit.md", "models.md", "data.md", "suites.md", "snapshots.md"]
 
 
 def page(name):
@@ -31,10 +29,13 @@ def test_every_fault_is_documented():
 def test_every_field_of_the_report_is_documented():
     names = [each.name for record in (Audit, Finding, Scenario) for each in fields(record)]
     assert [name for name in names if f"`{name}`" not in page("report.md")] == []
+    names = [each.name for record in (Comparison, FindingChange) for each in fields(record)]
+    assert [name for name in names if f"`{name}`" not in page("snapshots.md")] == []
 
 
-def test_every_flag_is_documented(dqtest_command):
-    flags = set(re.findall(r"(?m)^  (--[a-z-]+)", dqtest_command("audit", "--help")[1]))
+@pytest.mark.parametrize("command", ["audit", "run"])
+def test_every_flag_is_documented(dqtest_command, command):
+    flags = set(re.findall(r"(?m)^  (--[a-z-]+)", dqtest_command(command, "--help")[1]))
     assert len(flags) > 20 and flags <= set(re.findall(r"`(--[a-z-]+)", "".join(map(page, OPTION_PAGES))))
 
 
@@ -55,9 +56,9 @@ def test_examples(example, shows, capsys):
     assert shows in capsys.readouterr().out
 
 
-def test_the_demo_suite_passes(monkeypatch, capsys):
-    shutil.copytree(ROOT / "suites", "suites")
-    write_demo(Path("dqtest-demo"))
-    monkeypatch.setattr(sys, "argv", ["run_suite.py", "suites/demo.yaml"])
-    runpy.run_path(str(ROOT / "examples" / "run_suite.py"))
-    assert capsys.readouterr().out.count(": pass") == 2
+@pytest.mark.parametrize("path", ["README.md", "docs/suites.md", "docs/pytest.md"])
+def test_suites_in_the_docs_run(path, files):
+    Path("data.csv").rename("holdout.csv")
+    (block,) = re.findall(r"(?s)```yaml\n(.*?)```", (ROOT / path).read_text("utf-8"))
+    Path("suite.yaml").write_text(textwrap.dedent(block), "utf-8")
+    assert dqtest.run("suite.yaml", update_snapshot=True, mechanisms="mcar").verdict == "pass"

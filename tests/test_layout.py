@@ -1,11 +1,13 @@
 import re
+import tomllib
 from pathlib import Path
 
 import dqtest
 
 PACKAGE = Path(dqtest.__file__).parent
-LAYERS = "cli api outputs experiments engine results preflight system corruptions metrics table options"
-SHARED = {"arrays", "errors", "files", "option_readers", "inference", "mlflow_calls", "words"}
+LAYERS = """cli pytest_plugin suite api outputs experiments engine results preflight system corruptions
+metrics table options"""
+SHARED = {"arrays", "errors", "files", "inference", "mlflow_calls", "option_readers", "words"}
 
 
 def test_a_layer_imports_only_from_those_below_it():
@@ -16,3 +18,9 @@ def test_a_layer_imports_only_from_those_below_it():
             name for each in files for name in re.findall(r"from dqtest\.(\w+)", each.read_text("utf-8"))
         }
         assert files and imported - SHARED <= set(order[place:]), layer
+
+
+def test_every_package_is_in_the_wheel():
+    listed = tomllib.loads((PACKAGE.parent / "pyproject.toml").read_text("utf-8"))["tool"]["setuptools"]
+    found = {".".join(each.parent.relative_to(PACKAGE.parent).parts) for each in PACKAGE.rglob("*.py")}
+    assert set(listed["packages"]) == {*found, "dqtest.presets"}

@@ -8,9 +8,9 @@ import traceback
 from collections.abc import Sequence
 
 from dqtest import __version__
-from dqtest.cli import audit, compare, demo
+from dqtest.cli import audit, compare, demo, run
 from dqtest.cli.arguments import Parser
-from dqtest.errors import DqtestError, first_line
+from dqtest.errors import as_dqtest_error
 
 COULD_NOT_AUDIT = 2
 INTERRUPTED = 130
@@ -20,7 +20,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = Parser(prog="dqtest", description="Find out which data faults hurt a tabular model.")
     parser.add_argument("--version", action="version", version=f"dqtest {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for module in (audit, compare, demo):
+    for module in (audit, run, compare, demo):
         command = module.add_command(commands)
         command.add_argument(
             "--debug", action="store_true", help="show tracebacks, and what the model prints"
@@ -42,10 +42,5 @@ def _run(arguments: argparse.Namespace) -> int:
     except Exception as error:
         if arguments.debug:
             traceback.print_exc()
-        if not isinstance(error, DqtestError):
-            error = DqtestError(
-                f"dqtest itself failed ({first_line(error)}).",
-                "Run again with --debug, and report what it shows.",
-            )
-        print(f"dqtest: {error}", file=sys.stderr)
+        print(f"dqtest: {as_dqtest_error(error)}", file=sys.stderr)
         return COULD_NOT_AUDIT

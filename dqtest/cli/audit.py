@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import argparse
 import sys
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import dqtest
 from dqtest.cli.arguments import Commands, add_options, given_options
 from dqtest.cli.hush import hushed
+from dqtest.errors import DqtestError
 from dqtest.options import Options
+
+if TYPE_CHECKING:
+    from dqtest.outputs.tracking import LoggedRun
 
 EXIT_CODES = {"pass": 0, "fail": 1, "error": 2, "inconclusive": 3}
 
@@ -58,10 +62,14 @@ def audit_and_show(model: str | Path, data: str | Path, options: dict[str, Any],
     terminal.show_story(story.of_audit(report.result))
     print(f"Report    {Path(options['out']) / 'report.json'}", flush=True)
     if chosen.mlflow:
-        try:
-            logged = report.log_to_mlflow()
-        except dqtest.DqtestError as error:
-            print(f"dqtest: warning: {error}", file=sys.stderr)
-        else:
-            print(f"MLflow    run {logged.run_id} in {logged.store}")
+        log_and_tell(lambda: [report.log_to_mlflow()])
     return EXIT_CODES[report.verdict]
+
+
+def log_and_tell(log: Callable[[], Sequence[LoggedRun]]) -> None:
+    from dqtest.outputs.tracking import in_words
+
+    try:
+        print(f"MLflow    {in_words(log())}")
+    except DqtestError as error:
+        print(f"dqtest: warning: {error}", file=sys.stderr)

@@ -8,7 +8,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +32,7 @@ from dqtest.metrics.choice import BUILT_IN
 from dqtest.metrics.tallies import ClassificationTally
 from dqtest.mlflow_calls import MODEL_URI
 from dqtest.option_readers import Exclusion
-from dqtest.options import Options
+from dqtest.options import RECORDED, Options
 from dqtest.preflight.baseline import Baseline, score_baseline
 from dqtest.preflight.reference import suspect_memory
 from dqtest.results.findings import Examined, sum_up
@@ -50,7 +50,6 @@ Progress = Callable[[int, int], None]  # faults done, and faults in all
 
 RARE = 0.1  # a positive class under this share gets the advice to judge the model on its scores
 _MOST_DEFAULT_JOBS = 8
-_NOT_RECORDED = ("jobs", "out", "mlflow", "update_snapshot")
 _WORTH_THREADS = 10_000  # cells, below which threads only get in each other's way
 
 
@@ -267,6 +266,5 @@ def _recorded(options: Options) -> dict[str, Any]:
             return _name_of(value)
         return value if isinstance(value, str | int | float | None) else str(value)
 
-    names = [each.name for each in fields(options) if each.name not in _NOT_RECORDED]
     train = None if options.train is None else _name_of(options.train)
-    return {name: train if name == "train" else recorded(getattr(options, name)) for name in names}
+    return {name: train if name == "train" else recorded(getattr(options, name)) for name in RECORDED}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from pathlib import Path
 
 from dqtest.errors import DqtestError, listing
@@ -52,8 +51,9 @@ class SnapshotGate:
             comparison.notes.append(f"This run did not score the accepted {listing(unscored, limit=3)}.")
         if self._options.update_snapshot:
             write_snapshot(before, self._path)
-            reason = f"Recorded {count(len(before.findings), 'finding')} in {self._path.name}."
-            return replace(comparison, reason=reason)
+            comparison.notes.append(
+                f"Recorded {count(len(before.findings), 'finding')} in {self._path.name}."
+            )
         return comparison
 
     def _why_incomparable(self, task: str, target: str | None, metric_title: str) -> str | None:

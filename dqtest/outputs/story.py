@@ -14,6 +14,7 @@ from dqtest.words import count, percent, score
 ERROR = "error"  # the verdict of a check that could not audit
 MOST_ENTRIES = 5
 MOST_CHANGES = 30
+_SCATTERED = "scattered_gaps"
 
 Line = tuple[str, str]  # a label, and what it says
 
@@ -128,12 +129,13 @@ def _folded(findings: Sequence[Finding]) -> list[list[Finding]]:
     """Findings that tell one story: all that hurts one column, or columns that break in one loud way."""
     by_column: dict[object, list[Finding]] = {}
     for each in findings:
-        where = "scattered" if each.corruption == "scattered_gaps" else tuple(each.columns)
+        where = "scattered" if each.corruption == _SCATTERED else tuple(each.columns)
         by_column.setdefault((each.outcome, where), []).append(each)
     stories: dict[object, list[Finding]] = {}
     for key, (first, *rest) in by_column.items():
         loud = first.outcome in (Outcome.CRASH, Outcome.ROWS_LOST)
-        stories.setdefault((first.outcome, first.corruption) if loud else key, []).extend([first, *rest])
+        corruption = "missing" if first.corruption == _SCATTERED else first.corruption
+        stories.setdefault((first.outcome, corruption) if loud else key, []).extend([first, *rest])
     return list(stories.values())
 
 
@@ -148,8 +150,8 @@ def _section(
         corruptions = dict.fromkeys(each.corruption for each in alike if each.corruption != first.corruption)
         if corruptions:
             sentences.append(f"Also {listing(corruptions, 3)}.")
-        columns = dict.fromkeys(name for each in alike for name in each.columns if name not in first.columns)
-        if columns and first.corruption != "scattered_gaps":
+        elsewhere = (name for each in alike if each.corruption != _SCATTERED for name in each.columns)
+        if columns := dict.fromkeys(name for name in elsewhere if name not in first.columns):
             sentences.append(f"Likewise in {listing(columns, 3)}.")
         rate = percent(first.breaking_rate) if first.breaking_rate else "-"
         if first.outcome.is_harmful and not first.breaking_rate:
@@ -196,6 +198,8 @@ def _part(shown: int, total: int) -> str:
 
 
 def _rest(audit: Audit, crashes: Sequence[Finding]) -> Iterator[Line]:
+    if audit.snapshot and audit.snapshot.verdict is not Verdict.PASS:
+        yield "To accept", "pass --update-snapshot (in pytest, --dq-update-snapshot), and commit the file"
     if crashes:
         yield "Raises on", listing(dict.fromkeys(each.corruption for each in crashes), 6) + " (not gated)"
     for reason, number in Counter(each.excluded for each in audit.scenarios if each.excluded).items():

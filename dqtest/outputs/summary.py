@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
-import re
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -13,7 +11,6 @@ from dqtest.words import count
 
 SUMMARY_VERSION = 1
 _GRAVEST_FIRST = (ERROR, "fail", "inconclusive", "pass")
-_LONGEST_FOLDER = 100
 
 
 @dataclass(kw_only=True)
@@ -67,14 +64,3 @@ def key_numbers(audit: Audit) -> dict[str, float]:
         **{f"baseline.{name}": score for name, score in audit.baseline.items()},
     }
     return {name: float(value) for name, value in numbers.items() if value is not None}
-
-
-def folder_name(name: str) -> str:
-    """Safe on any file system, and different for different names.
-
-    >>> folder_name("churn_v2"), folder_name("../a|b")
-    ('churn_v2', 'a-b-66e4f5')
-    """
-    safe = re.sub(r"[^\w-]+", "-", name, flags=re.ASCII).strip("-")[-_LONGEST_FOLDER:]
-    digest = hashlib.blake2b(name.encode(errors="replace"), digest_size=3).hexdigest()
-    return name if safe == name else f"{safe}-{digest}".lstrip("-")

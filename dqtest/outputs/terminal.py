@@ -38,14 +38,14 @@ def show_heading(name: str, file: TextIO | None = None) -> None:
 
 
 def show_summary(summary: Summary, file: TextIO | None = None) -> None:
-    """One line for each check, and what a passing one has to mention."""
+    """A line for each check, with why it did not pass, and what it has to mention."""
     table = Table.grid(padding=(0, 2))
     table.add_column(no_wrap=True)
-    table.add_column(overflow="fold", max_width=WIDTH // 2)
     table.add_column(overflow="fold")
     for check in summary.checks:
-        said = Text("\n").join(map(_text, [check.story.reason, *check.mentions]))
-        table.add_row(_verdict(check.story.verdict), _text(check.name), said)
+        table.add_row(_verdict(check.story.verdict), _text(check.name, "bold"))
+        for line in [check.story.reason] * (check.story.verdict != "pass") + check.mentions:
+            table.add_row("", _text(line))
     _print([table], file)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -45,6 +46,10 @@ def log_run(audit: Audit, check: str | None = None) -> LoggedRun:
             without_credentials(f"Could not log to MLflow at {uri} ({first_line(error)})."),
             "Check MLFLOW_TRACKING_URI, or pass --no-mlflow.",
         ) from error
+
+
+def in_words(runs: Sequence[LoggedRun]) -> str:
+    return f"{f'run {runs[0].run_id}' if len(runs) == 1 else f'{len(runs):,} runs'} in {runs[0].store}"
 
 
 def is_run(text: str) -> bool:

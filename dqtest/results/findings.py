@@ -6,7 +6,7 @@ import math
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from dqtest.corruptions.corruption import Fault
+from dqtest.corruptions.corruption import Fault, Scope
 from dqtest.corruptions.mechanisms import WORST_CASE
 from dqtest.errors import listing
 from dqtest.metrics.choice import Metric
@@ -62,7 +62,7 @@ def sum_up(examined: Iterable[Examined], metric: Metric, regressed: Collection[s
 
 def _finding(
     severities: Sequence[Examined], metric: Metric, regressed: Collection[str]
-) -> tuple[tuple[float, float], Finding]:
+) -> tuple[tuple[float, ...], Finding]:
     verdict = min((s.verdict for each in severities for s in each.scenarios), key=_GRAVEST_FIRST.index)
     first = min(severities, key=lambda each: (each.breaks.rate if each.breaks else math.inf, _mildness(each)))
     # A failing finding shows a scenario that fails, even if another severity breaks earlier.
@@ -78,7 +78,7 @@ def _finding(
         advice = (
             "Fix the column's dtype inside the system, so that one bad cell cannot change the other rows."
         )
-    elif scenario.outcome is Outcome.CRASH and about.routine_for:
+    elif scenario.outcome is Outcome.CRASH and (about.routine_for or about.scope is Scope.SCATTERED):
         advice = "Give the encoder a rule for unknown levels." if not about.is_gap else "Impute the gaps."
         advice += " If it refuses on purpose, name the error in --expected-errors."
     elif scenario.outcome is Outcome.ROWS_LOST:
@@ -100,7 +100,7 @@ def _finding(
         incident=about.incident,
         next_step=advice if scenario.outcome.is_harmful or scenario.breach else None,
     )
-    return (finding.breaking_rate or math.inf, -(scenario.loss or 0)), finding
+    return (finding.breaking_rate or math.inf, -(scenario.loss or 0), about.scope is Scope.SCATTERED), finding
 
 
 def _mildness(examined: Examined) -> float:

@@ -11,6 +11,7 @@ from dqtest.results.snapshot import RETRAINING, Snapshot, is_harmful
 from dqtest.results.verdict import PASS_BUDGETS, allowed_loss, tail_of, verdict_on
 
 BASELINE_ERRORS = 2.5
+LEAST_BASELINE_TOLERANCE = 0.05
 _USUAL_DEGREES = 39
 
 
@@ -42,7 +43,7 @@ class Judge:
         if options["baseline_tolerance"] is not None:
             return float(options["baseline_tolerance"])
         noise = BASELINE_ERRORS * self._error_of_change(before.baseline_error, self._audit.baseline_error)
-        return float(max(options["budget"], noise / abs(before.baseline) if before.baseline else 0))
+        return float(max(LEAST_BASELINE_TOLERANCE, noise / abs(before.baseline) if before.baseline else 0))
 
     def record_of(self, scenario: Scenario) -> Harm | None:
         """Its own record; or else, up to the gate rate, that of the next higher rate."""

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from dqtest.errors import DqtestError
 from dqtest.files import read_text, write_whole
-from dqtest.options import DECLARED
+from dqtest.options import DECLARED, RECORDED
 from dqtest.results.records import FORMAT_VERSION, Audit, plain
 from dqtest.results.snapshot import SNAPSHOT_VERSION, Snapshot
 
@@ -55,7 +55,7 @@ def parse_report(text: str, name: str) -> Audit:
     stored = _parsed(text, name, fix)
     _require_version(stored, "report", "format_version", FORMAT_VERSION, name)
     audit = _checked(Audit, stored, name, fix)
-    audit.options = {option: about.default for option, about in DECLARED.items()} | audit.options
+    audit.options = {option: plain(DECLARED[option].default) for option in RECORDED} | audit.options
     if audit.baseline.get(audit.metric) is None:
         raise DqtestError(f"{name} is damaged at baseline: it has no {audit.metric}.", fix)
     return audit

@@ -1,0 +1,1 @@
+"""Suites: YAML files of named checks. Reading one imports nothing heavy."""

@@ -1,0 +1,170 @@
+"""Runs the checks of a suite. One that cannot audit is an error, and the others go on."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import time
+import warnings
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from dqtest.api import Judged, Report, audit_with
+from dqtest.errors import DqtestError, as_dqtest_error
+from dqtest.inference import Inference
+from dqtest.option_readers import SWITCH, Exclusion, flag
+from dqtest.options import DECLARED, OF_THE_RUN, Options
+from dqtest.outputs import folders, junit, story, terminal, tracking
+from dqtest.outputs.summary import Checked, Summary, of_check
+from dqtest.suite.reading import Check, Suite
+from dqtest.system.code import make_importable
+from dqtest.words import folder_name
+
+Announce = Callable[[Sequence[Inference]], None]
+
+
+@dataclass(frozen=True)
+class Ran:
+    checked: Checked
+    report: Report | None = None
+    error: Exception | None = None
+
+
+def run_check(check: Check, folder: Path | None, command: str | None, announce: Announce) -> Ran:
+    started = time.perf_counter()
+    make_importable(check.folder)
+    try:
+        report = audit_with(
+            check.model, check.data, replace(check.options, out=folder, mlflow=False), announce
+        )
+    except Exception as caught:
+        error = as_dqtest_error(caught)
+        told = story.of_error(error.at(check.places.get(error.unknown_name, check.where)))
+        ran = Ran(Checked(name=check.name, story=told), error=caught)
+    else:
+        ran = Ran(of_check(check.name, report.result), report)
+        ran.checked.report = f"{folder.name}/{folders.REPORT}" if folder else None
+    ran.checked.command, ran.checked.seconds = command, round(time.perf_counter() - started, 3)
+    return ran
+
+
+class SuiteReport(Judged):
+    """The results of a suite's checks."""
+
+    def __init__(self, name: str, ran: Sequence[Ran]) -> None:
+        self.summary = Summary(name, [each.checked for each in ran])
+        self.reports = {each.checked.name: each.report for each in ran if each.report}
+        self.errors = {each.checked.name: each.error for each in ran if each.error}
+
+    @property
+    def verdict(self) -> str:
+        """The gravest of "error", "fail", "inconclusive" and "pass"."""
+        return self.summary.verdict
+
+    def to_dict(self) -> dict[str, Any]:
+        """What summary.json holds."""
+        return folders.summary_fields(self.summary)
+
+    def save(self, out: str | os.PathLike[str]) -> Path:
+        """Writes a folder for each check, and the summary. Returns the path of summary.json."""
+        for each in (each for each in self.summary.checks if each.name in self.reports):
+            each.report = (
+                self.reports[each.name].save(Path(out, folder_name(each.name))).relative_to(out).as_posix()
+            )
+        return folders.save_summary(self.summary, Path(out))
+
+    def show(self) -> None:
+        print(self)
+
+    def log_to_mlflow(self) -> list[tracking.LoggedRun]:
+        """Logs one run for each check that audited."""
+        return [tracking.log_run(report.result, name) for name, report in self.reports.items()]
+
+    def __repr__(self) -> str:
+        red = [each for each in self.summary.checks if each.story.verdict != "pass"]
+        parts = [f"== {each.name}\n{junit.explanation(each)}" for each in red]
+        return "\n\n".join([*parts, terminal.as_text(self.summary)])
+
+
+class SuiteRun:
+    """A suite as one command asks for it. All that can be refused is refused before the first check."""
+
+    def __init__(
+        self,
+        suite: str | os.PathLike[str],
+        checks: Sequence[str],
+        quick: bool,
+        data_dir: str | os.PathLike[str] | None,
+        overrides: Mapping[str, Any],
+    ) -> None:
+        self.suite = Suite(suite, None if data_dir is None else Path(data_dir))
+        self.checks = self.suite.checks(quick, overrides, checks)
+        self.options = Options.read({name: overrides.get(name) for name in OF_THE_RUN})
+        if self.options.out is not None:
+            folders.require_room(self.options.out, folders.OF_SUMMARY)
+        self._again = {"quick": quick or None, "data_dir": data_dir} | dict(overrides)
+
+    def run(self, check: Check, announce: Announce) -> Ran:
+        out, command = self.options.out, command_for(self.suite.name, check.name, self._again)
+        return run_check(check, out and out / folder_name(check.name), command, announce)
+
+    def finish(self, ran: Sequence[Ran]) -> SuiteReport:
+        report = SuiteReport(self.suite.name, ran)
+        if self.options.out is not None:
+            folders.save_summary(report.summary, self.options.out)
+        return report
+
+
+def run(
+    suite: str | os.PathLike[str],
+    *,
+    checks: Sequence[str] = (),
+    quick: bool = False,
+    data_dir: str | os.PathLike[str] | None = None,
+    **overrides: Any,
+) -> SuiteReport:
+    """Runs a suite's file, or a preset by its name; `checks` names some of its checks.
+
+    `model`, `data` and the options of `audit` win over the suite's. Raises DqtestError if the suite
+    cannot be read. A check that cannot audit makes the verdict "error", and is in `errors`.
+    """
+    planned = SuiteRun(suite, [checks] if isinstance(checks, str) else checks, quick, data_dir, overrides)
+    report = planned.finish([planned.run(each, lambda _: None) for each in planned.checks])
+    if planned.options.mlflow:
+        try:
+            report.log_to_mlflow()
+        except DqtestError as error:
+            warnings.warn(error.cause, stacklevel=2)
+    return report
+
+
+def command_for(suite: str, check: str, given: Mapping[str, Any]) -> str | None:
+    """The command that runs one check again; None if it was given objects."""
+    given = {name: value for name, value in given.items() if value is not None and name not in OF_THE_RUN}
+    words = [word for name, value in ({"check": check} | given).items() for word in _flags(name, value)]
+    return None if None in words else shlex.join(["dqtest", "run", suite, *filter(None, words)])
+
+
+def _typed(item: Any) -> Any:
+    """One item of a list, as it is typed after its flag."""
+    if isinstance(item, Exclusion):
+        return ",".join(f"{key}={part}" for key, part in vars(item).items() if part)
+    return "=".join(map(str, item)) if isinstance(item, tuple) else item
+
+
+def _flags(name: str, value: Any) -> Iterator[str | None]:
+    about = DECLARED.get(name)
+    if name == "quick" or (about and about.reader is SWITCH):
+        # A switch has a flag for one of its two values only.
+        if SWITCH.read(name, value) != (about.default if about else False):
+            yield flag(f"no_{name}" if about and about.default else name)
+    elif about and about.many and isinstance(value, Collection) and not isinstance(value, str):
+        yield from (
+            word for each in about.reader.read_list(name, value) for word in _flags(name, _typed(each))
+        )
+    elif isinstance(value, str | int | float | os.PathLike):
+        yield from [f"{flag(name)}={value}"] if str(value).startswith("-") else [flag(name), str(value)]
+    else:
+        yield None

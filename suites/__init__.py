@@ -1,0 +1,1 @@
+"""This folder is installed as dqtest.presets."""
