@@ -40,7 +40,8 @@ class Reader:
                 return value
         except (TypeError, ValueError):
             pass
-        raise DqtestError(f"{flag(name)} cannot be {given!r}.", f"Give {self.expects}.")
+        shown = "=".join(map(str, given)) if self.keyed and isinstance(given, tuple) else given
+        raise DqtestError(f"{flag(name)} cannot be {shown!r}.", f"Give {self.expects}.")
 
     def read_list(self, name: str, given: Any) -> tuple[Any, ...]:
         if self is EXCLUSION and isinstance(given, str | Mapping):
@@ -97,7 +98,10 @@ def _numbered(given: Any) -> tuple[str, float]:
 def _exclusion(given: Any) -> Exclusion:
     if isinstance(given, str):
         given = (part.split("=", 1) for part in re.split(r",\s*(?=\w+=)", given))
-    parts = {key: str(value).strip() for key, value in dict(given).items() if value is not None}
+    given = dict(given)
+    parts = {key: str(value).strip() for key, value in given.items() if value is not None}
+    if not all(map(NAME.accepts, given.values())):
+        raise ValueError
     for key in parts:
         if key not in EXCLUSION_KEYS:
             raise unknown("part of an exclusion", key, EXCLUSION_KEYS)
@@ -171,7 +175,7 @@ LIMIT_PAIR = Reader(
     _numbered, lambda it: math.isfinite(it[1]), _NUMBER, keyed=True,
 )  # fmt: skip
 EXCLUSION = Reader(
-    "a column, a corruption or a mechanism, and a reason, as in column=age,reason=The form requires it",
+    "one column, corruption or mechanism, and a reason, as in column=age,reason=The form requires it",
     _exclusion,
     lambda it: bool(it.reason and (it.column or it.corruption or it.mechanism)),
     {

@@ -95,7 +95,12 @@ def test_what_only_one_audit_scored_is_left_out_and_said(sturdy, audit):
     notes = " ".join(wider.result.notes)
     assert wider.verdict == "pass"
     assert all(
-        it in notes for it in ("from 3,000 rows to 2,500", "only the new audit scored", "differ in budget")
+        it in notes
+        for it in (
+            "from 3,000 rows to 2,500",
+            "only the new audit scored",
+            "differ in corruptions and budget",
+        )
     )
 
 

@@ -85,8 +85,9 @@ def test_junit_counts_inconclusive_as_a_failure_and_no_audit_as_an_error():
     assert [[each.tag for each in case][1:] for case in suite] == [[], ["failure"], ["failure"], ["error"]]
 
 
-def test_a_file_that_dqtest_did_not_write_is_not_replaced(model, frame):
-    Path("report.md").write_text("mine")
+@pytest.mark.parametrize("name", ["report.json", "report.md", "junit.xml", "scenarios.csv"])
+def test_a_file_that_dqtest_did_not_write_is_not_replaced(model, frame, name):
+    Path(name).write_text("mine")
     with pytest.raises(dqtest.DqtestError, match="did not write it"):
         dqtest.audit(model, frame, **QUICK, out=".")
     assert [each.read_text() for each in Path().iterdir()] == ["mine"]

@@ -105,6 +105,14 @@ def test_one_flag_records_the_snapshots_of_suites_and_of_tests(project, workers)
         project.runpytest_subprocess(*chosen, "dq_churn.yaml::passes").assert_outcomes(passed=2, errors=1)
 
 
+def test_two_tests_that_record_one_snapshot_are_an_error(project):
+    project.makefile(
+        ".yaml", **dict.fromkeys(["dq_a", "dq_b"], SUITE.replace("90%}}", "90%, snapshot: s.json}}"))
+    )
+    result = project.runpytest_subprocess("-k", "passes", "--dq-update-snapshot")
+    assert result.ret == pytest.ExitCode.USAGE_ERROR and "both recorded" in result.stdout.str()
+
+
 def test_a_run_that_does_not_use_it_imports_nothing_heavy_and_says_nothing(project):
     project.makefile(".yaml", dq_churn=SUITE, other="not: a suite")
     project.makepyfile(

@@ -126,7 +126,7 @@ def test_an_excluded_fault_is_reported_with_its_reason_and_does_not_gate(model, 
         ({"at_least": {"roc_auc": 0.5}}, "--metric roc_auc"),
         ({"at_most": {"nr": 2}, "labels": False, "drop": "churned"}, "NR, which is undefined"),
         ({"exclude": {"column": "age"}}, "and a reason"),
-        ({"exclude": {"reason": "all of it"}}, "Give a column"),
+        ({"exclude": {"reason": "all of it"}}, "Give one column"),
         ({"exclude": {"colum": "age", "reason": "x"}}, "Did you mean 'column'"),
         ({"exclude": {"mechanism": "mcr", "reason": "x"}}, "Did you mean 'mcar'"),
         ({"exclude": {"corruption": "missing", "reason": "x"}}, "nothing to gate"),
@@ -135,3 +135,8 @@ def test_an_excluded_fault_is_reported_with_its_reason_and_does_not_gate(model, 
 )
 def test_a_rule_that_could_never_apply_is_refused(model, frame, options, says):
     assert says in refusal(model, frame, **options)
+
+
+def test_scattered_gaps_spare_an_excluded_column_and_still_gate(model, rows):
+    report = audit(model, rows, corruptions="scattered_gaps", exclude={"column": "age", "reason": "Required"})
+    assert report.verdict == "fail" and not any("age" in each.columns for each in report.scenarios)

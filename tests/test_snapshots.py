@@ -161,6 +161,30 @@ def test_a_narrower_run_neither_calls_the_rest_gone_nor_drops_it(held):
     assert stored() == before
 
 
+def test_an_update_says_what_it_accepts_and_which_reason_it_drops(held, model):
+    text = said(held(weakened(model, "plan", 0.6), update_snapshot=True))
+    assert "They are plan|missing (new)." in text and "as before" not in text
+    SNAPSHOT.write_text(SNAPSHOT.read_text("utf-8").replace('"reason": null', '"reason": "Rare"'), "utf-8")
+    assert 'drops plan|missing. Note The reason for plan|missing was "Rare"' in said(
+        held(update_snapshot=True)
+    )
+
+
+def test_a_failure_that_other_options_may_explain_names_them(held):
+    assert "The audits differ in budget" in said(held(budget=0.001))
+
+
+def test_a_system_that_starts_to_drop_clean_rows_fails(held, model):
+    def choosy(frame):
+        kept = frame[~(frame["age"] < 40)]
+        return pd.Series(model.predict(kept), kept.index) if len(kept) else pd.Series([], dtype=object)
+
+    report = held(choosy, columns="income")
+    assert report.verdict == "fail" and "of the clean rows, and did for 100%" in said(report)
+    held(choosy, columns="income", update_snapshot=True)
+    assert held(choosy, customers(3000, 8), columns="income").verdict == "pass"
+
+
 def test_the_baseline_has_a_tolerance_of_its_own(held, model):
     def blunted(share):
         return lambda frame: np.where(

@@ -133,6 +133,31 @@ def test_the_command_in_a_summary_reproduces_its_check(files, dqtest_command):
         report.assert_passed()
 
 
+def test_each_suite_gets_its_own_module_of_a_shared_name(files):
+    for folder, column in (("a", "income"), ("b", "visits")):
+        write(f"def model(rows): return rows[{column!r}] > 3", f"{folder}/serving_of_suites.py")
+        audit = "{model: 'serving_of_suites:model', data: ../data.csv, labels: no}"
+        write(f"{DEFAULTS}checks: {{c: {{audit: {audit}}}}}", f"{folder}/suite.yaml")
+    customers(300).assign(income=lambda rows: rows["income"] - 47).to_csv("data.csv", index=False)
+    reports = [dqtest.run(f"{folder}/suite.yaml").reports["c"] for folder in "aba"]
+    assert [each.findings[0].columns for each in reports] == [["income"], ["visits"], ["income"]]
+
+
+def test_a_check_that_cannot_audit_leaves_no_earlier_report(files):
+    dqtest.run(write(THREE), checks="lenient", out="out")
+    assert dqtest.run("suite.yaml", checks="lenient", out="out", model="absent.pkl").verdict == "error"
+    assert not list(Path("out/lenient").iterdir())
+
+
+def test_a_quick_run_cannot_record_the_full_run_s_snapshot(files):
+    text = f"{DEFAULTS}  snapshot: full.json\nchecks: {{a: {{audit: }}}}\nquick:\n  max_rows: 200\n"
+    with pytest.raises(dqtest.DqtestError, match="Update it in a full run"):
+        dqtest.run(write(text), quick=True, update_snapshot=True)
+    assert (
+        dqtest.run(write(text + "  snapshot: quick.json"), quick=True, update_snapshot=True).verdict == "pass"
+    )
+
+
 def test_each_check_is_one_mlflow_run(files, dqtest_command):
     from mlflow import MlflowClient
 
@@ -175,6 +200,8 @@ def test_any_name_gets_a_folder_of_its_own_inside_out(files):
         ("checks:\n  - a", ":1: A list stands where a mapping belongs"),
         ("checks:\n  a: {audit: {}}\n  a: {audit: {}}", ":3: 'a' is there twice, first at suite.yaml:2"),
         ("checks:\n  a: {audit: {model: m}}", ":2: The check a has no data"),
+        (DEFAULTS + "checks:\n  a:\n    audit: {mechanisms: mcr}", ":9: There is no mechanism named 'mcr'"),
+        ("defaults:\n  data: ~nobody_at_all/x.csv", ":2: data: Could not determine home"),
         ("presets: [smok]", ":1: There is no preset named 'smok'.\nDid you mean 'smoke'?"),
         ("checks:\n\ta: 1", ":2: This is not valid YAML"),
         ("checks: \x00", " is not valid YAML"),

@@ -108,6 +108,7 @@ def _record(model: Any, data: Any, baseline: Baseline, scenarios: list[Scenario]
         data=_name_of(data),
         task=task.name,
         rows=table.rows,
+        rows_answered=int(scorer.clean.kept.sum()),
         fingerprints={each.label: fingerprint(each) for each in [*table.columns, *labels]},
         target=baseline.target,
         positive_label=str(task.classes.labels[task.positive])

@@ -5,14 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from dqtest.errors import DqtestError, listing
+from dqtest.errors import DqtestError
 from dqtest.results.comparison import Comparer, why_incomparable
 from dqtest.results.records import Audit, Comparison, Outcome
 from dqtest.results.snapshot import finding_id, is_watched, of_everything
 from dqtest.words import count
-
-# Options that change what a scenario means, and not only its luck.
-_MEANINGFUL = ("threshold", "group", "time", "driver", "min_coverage", "expected_errors", "fail_on", "budget")
 
 
 def run_compare(old: Audit, new: Audit, names: tuple[str, str], tolerance: float | None) -> Comparison:
@@ -39,8 +36,6 @@ def run_compare(old: Audit, new: Audit, names: tuple[str, str], tolerance: float
 
 
 def _caveats(old: Audit, new: Audit, shared: set[str]) -> Iterator[str]:
-    if differing := [name for name in _MEANINGFUL if old.options[name] != new.options[name]]:
-        yield f"The audits differ in {listing(differing)}, so they are not comparable one to one."
     for audit, which in ((old, "old"), (new, "new")):
         alone = dict.fromkeys(
             finding_id(each)

@@ -13,6 +13,7 @@ from dqtest.corruptions.corruption import Corruption, Fault, Scope
 from dqtest.corruptions.mechanisms import WORST_CASE, Mechanisms
 from dqtest.engine.bench import Bench
 from dqtest.errors import DqtestError, unknown
+from dqtest.results.rules import is_spared_by_scattered_gaps
 from dqtest.table.column import Column, Kind
 
 ALL_MECHANISMS = (*Mechanisms.NAMES, WORST_CASE)
@@ -85,6 +86,7 @@ def _aims(corruption: Corruption, columns: Sequence[Column], named: bool) -> Seq
 
 
 def _scattered(bench: Bench, corruption: Corruption, columns: Sequence[Column]) -> Iterator[Fault]:
+    columns = [each for each in columns if not is_spared_by_scattered_gaps(each, bench.options)]
     # Of the shares that come to the same columns, keep the largest. One column alone is just `missing`.
     shares = {
         rows_at(share, len(columns)): share

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from dqtest.errors import DqtestError
 from dqtest.files import require_writable, write_whole
 from dqtest.outputs import markdown, story
 from dqtest.outputs.json_file import as_json
-from dqtest.outputs.junit import as_junit
+from dqtest.outputs.junit import SIGNATURE, as_junit
 from dqtest.outputs.scenario_table import as_csv
 from dqtest.outputs.summary import SUMMARY_VERSION, Summary, of_check
 from dqtest.results.records import FORMAT_VERSION, Audit, Comparison
@@ -22,11 +23,10 @@ OF_COMPARISON = ("comparison.json", "comparison.md")
 
 
 def require_room(folder: Path, names: tuple[str, ...]) -> None:
-    """A file is replaced only where an earlier run's JSON shows that dqtest wrote it."""
+    """Refuses to replace a file that dqtest did not write."""
     require_writable(folder, "--out")
-    owners = [each for each in (OF_REPORT, OF_SUMMARY, OF_COMPARISON) if _is_ours(folder / each[0])]
     for name in names:
-        if (folder / name).exists() and not any(name in each for each in owners):
+        if (folder / name).exists() and not _is_ours(folder, name):
             raise DqtestError(
                 f"{folder / name} would be replaced, and dqtest did not write it.",
                 "Move it, or give dqtest a folder of its own with --out.",
@@ -56,6 +56,13 @@ def save_comparison(comparison: Comparison, folder: Path) -> Path:
     return _save(folder, dict(zip(OF_COMPARISON, texts, strict=True)))
 
 
+def remove_report(folder: Path) -> None:
+    """An earlier run's report must not stand in for a check that could not audit."""
+    for name in [name for name in OF_REPORT if _is_ours(folder, name)]:
+        with suppress(OSError):
+            (folder / name).unlink()
+
+
 def summary_fields(summary: Summary) -> dict[str, Any]:
     checks = [
         {"name": each.name, "verdict": each.story.verdict, "reason": each.story.reason}
@@ -77,9 +84,12 @@ def _save(folder: Path, texts: Mapping[str, str]) -> Path:
     return written[0]
 
 
-def _is_ours(path: Path) -> bool:
+def _is_ours(folder: Path, name: str) -> bool:
+    """JUnit says so itself, and a JSON file vouches for the rest of its set."""
+    first = next(each[0] for each in (OF_REPORT, OF_SUMMARY, OF_COMPARISON) if name in each)
+    witness, mark = (name, SIGNATURE) if name == "junit.xml" else (first, '"format_version"')
     try:
-        with path.open("rb") as file:
-            return b'"format_version"' in file.read(1000)
+        with (folder / witness).open("rb") as file:
+            return mark.encode() in file.read(1000)
     except OSError:
         return False

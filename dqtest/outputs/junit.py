@@ -11,6 +11,8 @@ from dqtest.outputs.summary import Checked, Summary
 from dqtest.outputs.terminal import as_text
 from dqtest.words import one_line
 
+SIGNATURE = "<!-- Written by dqtest -->"
+
 
 def as_junit(summary: Summary) -> str:
     verdicts = Counter(each.story.verdict for each in summary.checks)
@@ -34,7 +36,7 @@ def as_junit(summary: Summary) -> str:
             problem = SubElement(case, kind, type=story.verdict, message=one_line(story.reason))
             problem.text = explanation(check)
     indent(root)
-    return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{SIGNATURE}\n{tostring(root, encoding="unicode")}\n'
 
 
 def properties(check: Checked) -> list[tuple[str, str]]:

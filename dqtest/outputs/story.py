@@ -90,6 +90,8 @@ def of_error(error: DqtestError) -> Story:
 
 def _setting(audit: Audit) -> Iterator[Line]:
     labels = f"labels in {audit.target}" if audit.target else "no labels"
+    if audit.rows_answered < audit.rows:
+        labels = f"{audit.rows_answered:,} of them answered, {labels}"
     yield "Audited", f"{audit.model} on {audit.data}: {audit.rows:,} rows, {labels}"
     scores = [
         f"{audit.metric_title if name == audit.metric else title_of(name)} {score(name, value)}"
@@ -109,7 +111,8 @@ def _setting(audit: Audit) -> Iterator[Line]:
 
 def _snapshot(comparison: Comparison) -> Iterator[Line]:
     same = count(comparison.unchanged, "accepted finding")
-    yield "Snapshot", f"{comparison.old}: {same} as before. {_baselines(comparison)}"
+    if not comparison.recorded:
+        yield "Snapshot", f"{comparison.old}: {same} as before. {_baselines(comparison)}"
     for status in (Status.GONE, Status.BETTER):
         if names := [_name(each) for each in comparison.changes if each.status is status]:
             yield status.title(), f"{listing(names, limit=3)}. Update the snapshot to hold on to that."
@@ -145,7 +148,7 @@ def _section(
     entries = []
     for first, *alike in stories[:room]:
         sentences = [first.summary]
-        if change := changes.get(first.scenario):
+        if (change := changes.get(first.scenario)) and change.status.is_regression:
             sentences += _against_the_snapshot(change)
         corruptions = dict.fromkeys(each.corruption for each in alike if each.corruption != first.corruption)
         if corruptions:
@@ -162,10 +165,13 @@ def _section(
 
 
 def _against_the_snapshot(change: FindingChange) -> Iterator[str]:
-    if change.status is Status.NEW or (change.status is Status.WORSE and change.before is None):
+    before, after = change.before, change.after
+    if before and after and before.outcome is Outcome.CRASH and after.outcome is Outcome.SILENT:
+        yield "In the snapshot it was a crash, which at least was loud."
+    elif before and after and change.status is Status.WORSE and after.outcome is not Outcome.CRASH:
+        yield f"The snapshot accepts {_harm(before)}."
+    else:
         yield "The snapshot does not accept that."
-    elif change.status is Status.WORSE:
-        yield f"The snapshot has {_harm(change.before)}."
     if change.accepted_because:
         yield f'Its reason was "{change.accepted_because}".'
 
@@ -175,7 +181,12 @@ def _side_by_side(title: str, aside: str, changes: Sequence[FindingChange], room
     for each in changes[:room]:
         _, fault, mechanism, rate = each.scenario.rsplit("|", 3)
         at = "every row" if float(rate) == 1 else f"{percent(float(rate))}, {mechanism}"
-        after = _harm(each.after) + (f" ({each.reason})" if each.reason else "")
+        went_quiet = each.before and each.before.outcome is Outcome.CRASH and each.status.is_regression
+        after = (
+            _harm(each.after)
+            + ", now silent" * bool(went_quiet)
+            + (f" ({each.reason})" if each.reason else "")
+        )
         entries.append(Entry([str(each.status), _name(each, fault), at, _harm(each.before), after]))
     remark = f"{_part(room, len(changes))}each at the scenario that moved most{aside}"
     return Section(title, remark, ["Change", "Finding", "At", "Old", "New"], entries)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from dqtest.outputs.story import ERROR, Story, of_audit
 from dqtest.results.records import Audit, Gate, Outcome, Verdict
@@ -20,6 +21,7 @@ class Checked:
     numbers: dict[str, float] = field(default_factory=dict)
     mentions: list[str] = field(default_factory=list)  # worth a line even when the check passes
     report: str | None = None  # the path of its report.json, from the summary's folder
+    recorded: str | None = None  # the snapshot that it wrote
     command: str | None = None  # runs this check alone
     seconds: float = 0
 
@@ -40,11 +42,15 @@ class Summary:
         return f"{count(len(self.checks), 'check')}: {', '.join(parts)}"
 
 
-def of_check(name: str, audit: Audit) -> Checked:
+def of_check(name: str, audit: Audit, snapshot_file: str | Path | None = None) -> Checked:
     story = of_audit(audit)
-    notes = audit.snapshot.notes if audit.snapshot else []
+    snapshot = audit.snapshot
+    notes = [*[snapshot.reason] * snapshot.recorded, *snapshot.notes] if snapshot else []
     mentions = [f"{label}: {line}" for label, line in story.setting if label in ("Gone", "Better")] + notes
-    return Checked(name=name, story=story, numbers=key_numbers(audit), mentions=mentions)
+    recorded = (
+        str(Path(snapshot_file).resolve()) if snapshot_file and snapshot and snapshot.recorded else None
+    )
+    return Checked(name=name, story=story, numbers=key_numbers(audit), mentions=mentions, recorded=recorded)
 
 
 def key_numbers(audit: Audit) -> dict[str, float]:

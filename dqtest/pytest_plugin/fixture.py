@@ -30,7 +30,7 @@ class NotPassed(AssertionError):
 
 
 class Verbs:
-    """With `check=False`, a verb returns its report whatever the verdict."""
+    """With `check=False`, a verb only returns its report: it fails nothing, and records nothing."""
 
     def __init__(self, item: pytest.Item) -> None:
         self._item, self._option = item, item.config.option
@@ -41,9 +41,9 @@ class Verbs:
     def audit(self, model: Any, data: Any, *, check: bool = True, **options: Any) -> api.Report:
         """As `dqtest.audit`."""
         __tracebackhide__ = True
-        if self._option.dq_update_snapshot and options.get("snapshot") is not None:
+        if check and self._option.dq_update_snapshot and options.get("snapshot") is not None:
             options["update_snapshot"] = True
-        return self._judged(lambda: api.audit(model, data, **options), check)
+        return self._judged(lambda: api.audit(model, data, **options), check, options.get("snapshot"))
 
     def compare(self, old: Any, new: Any, *, check: bool = True, **options: Any) -> api.ComparisonReport:
         """As `dqtest.compare`."""
@@ -55,11 +55,8 @@ class Verbs:
     ) -> running.SuiteReport:
         """As `dqtest.run`."""
         __tracebackhide__ = True
-        options = {
-            "quick": self._option.dq_quick,
-            "update_snapshot": self._option.dq_update_snapshot,
-        } | options
-        return self._judged(lambda: running.run(suite, **options), check)
+        flags = {"quick": self._option.dq_quick, "update_snapshot": check and self._option.dq_update_snapshot}
+        return self._judged(lambda: running.run(suite, **flags | options), check)
 
     def run_collected(self, check: Check, suite: str) -> None:
         __tracebackhide__ = True
@@ -69,7 +66,7 @@ class Verbs:
 
     def complete(self, report: pytest.TestReport, call: pytest.CallInfo[None]) -> None:
         """Called with the report of each phase of the test."""
-        # A red verdict that the test expected, or let go, decided nothing.
+        # A red verdict that the test expected decided nothing.
         kept = [each for each in self._waiting if report.failed or each[0].story.verdict == "pass"]
         self._waiting = []
         properties = [pair for checked, _ in kept for pair in junit.properties(checked)]
@@ -85,8 +82,10 @@ class Verbs:
                 crash.path, crash.lineno, crash.message = path, (line or 0) + 1, str(call.excinfo.value)
         vars(report).update(sent)
 
-    def _judged(self, verb: Callable[[], Result], check: bool) -> Result:
+    def _judged(self, verb: Callable[[], Result], check: bool, snapshot: Any = None) -> Result:
         __tracebackhide__ = True
+        if not check:
+            return verb()
         started = time.perf_counter()
         file = os.path.relpath(self._item.path, self._item.config.invocation_params.dir)
         command = shlex.join(["pytest", f"{file}::{self._item.nodeid.partition('::')[2]}"])
@@ -98,7 +97,7 @@ class Verbs:
             raise error from caught.__cause__
         found: list[tuple[Checked, api.Report | None]] = []
         if isinstance(result, api.Report):
-            found = [(of_check("", result.result), result)]
+            found = [(of_check("", result.result, snapshot), result)]
         elif isinstance(result, api.ComparisonReport):
             found = [(Checked(name="", story=story.of_comparison(result.result)), None)]
         elif isinstance(result, running.SuiteReport):
@@ -108,8 +107,7 @@ class Verbs:
             self._keep(replace(each, command=command, seconds=each.seconds or seconds), report, each.name)
             for each, report in found
         ]
-        if check:
-            _require_a_pass(kept)
+        _require_a_pass(kept)
         return result
 
     def _keep(self, checked: Checked, report: api.Report | None, part: str = "") -> Checked:
@@ -118,10 +116,13 @@ class Verbs:
         file, *names = self._item.nodeid.split("::")
         last = [str(self._calls)] * (self._calls > 1 and not part) + [part] * bool(part)
         checked.name = "::".join([file, *names, *last])
-        if self._option.dq_out and report:
+        if self._option.dq_out:
             folder = Path(*map(folder_name, [*Path(file.rpartition(".")[0]).parts, *names, *last]))
-            report.save(self._item.config.invocation_params.dir / self._option.dq_out / folder)
-            checked.report = (folder / folders.REPORT).as_posix()
+            place = self._item.config.invocation_params.dir / self._option.dq_out / folder
+            if report:
+                checked.report = (folder / report.save(place).name).as_posix()
+            else:
+                folders.remove_report(place)
         self._waiting.append((checked, report))
         return checked
 

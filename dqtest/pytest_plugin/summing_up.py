@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import pytest
 from pydantic import TypeAdapter
@@ -24,13 +24,16 @@ def sum_up(sent: Sequence[Mapping[str, str]], session: pytest.Session) -> list[s
     many = len(summary.checks) > MOST_QUIET_LINES
     shown = [each for each in summary.checks if not many or each.story.verdict != "pass" or each.mentions]
     lines = [*terminal.as_text(Summary(summary.name, shown)).splitlines(), summary.tally]
+    errors = list(_shared_snapshots(summary))
     if config.option.dq_out:
         try:
             folders.save_summary(summary, config.invocation_params.dir / config.option.dq_out, junit=False)
             lines.append(f"Reports in {config.option.dq_out}")
         except DqtestError as error:
-            session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
-            lines.append(f"error: {error}")
+            errors.append(str(error))
+    if errors:
+        session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
+        lines += [f"error: {each}" for each in errors]
     try:
         audits = ((name, parse_report(text, name)) for name, (_, text) in sorted(results.items()) if text)
         if logged := [tracking.log_run(audit, name) for name, audit in audits]:
@@ -38,3 +41,13 @@ def sum_up(sent: Sequence[Mapping[str, str]], session: pytest.Session) -> list[s
     except DqtestError as error:
         lines.append(f"warning: {error.cause}")
     return lines
+
+
+def _shared_snapshots(summary: Summary) -> Iterator[str]:
+    first: dict[str, str] = {}
+    for each in summary.checks:
+        if each.recorded and first.setdefault(each.recorded, each.name) != each.name:
+            yield (
+                f"{first[each.recorded]} and {each.name} both recorded {each.recorded}, and the last one won."
+                "\nGive each a snapshot of its own, and update again."
+            )

@@ -98,7 +98,14 @@ class Comparer:
             unchanged=unchanged,
             notes=list(self._notes()),
         )
-        return self._decided(comparison)
+        comparison = self._decided(comparison)
+        differing = [name for name, value in before.options.items() if audit.options.get(name) != value]
+        if differing and (comparison.verdict is not Verdict.PASS or above_the_gate_rate):
+            comparison.notes.append(
+                f"The audits differ in {listing(differing)}, so they are not comparable one to one: a change "
+                "may come from the options and not from the model."
+            )
+        return comparison
 
     def updated(self, comparable: bool) -> Snapshot:
         """Today's findings, with the reasons, and the records of whatever this audit did not score."""
@@ -110,6 +117,8 @@ class Comparer:
             ):
                 continue
             unscored = {key: harm for key, harm in accepted.scenarios.items() if key not in self._scored}
+            if unscored and comparable:
+                today.options = self._before.options
             kept = today.findings.get(id, Accepted(columns=accepted.columns))
             kept.reason, kept.scenarios = accepted.reason, (unscored if comparable else {}) | kept.scenarios
             if kept.reason or kept.scenarios:
@@ -138,6 +147,9 @@ class Comparer:
                 f"The baseline {comparison.metric_title} went from {was_and_now}, which is past the "
                 f"tolerance of {percent(comparison.baseline_tolerance)}."
             )
+        if self._judge.drops_clean_rows:
+            shares = [percent(each.rows_answered / each.rows) for each in (self._audit, self._before)]
+            said.append("The system answers for {} of the clean rows, and did for {}.".format(*shares))
         if said:
             return replace(comparison, verdict=Verdict.FAIL, reason=" ".join(said))
         verdicts = list(self.verdicts())

@@ -139,6 +139,7 @@ class Comparison:
     baseline_tolerance: float
     changes: list[FindingChange]
     unchanged: int
+    recorded: bool = False
     notes: list[str]
 
 
@@ -153,6 +154,7 @@ class Audit:
     data: str
     task: str
     rows: int
+    rows_answered: int
     fingerprints: dict[str, str]
     target: str | None
     positive_label: str | None

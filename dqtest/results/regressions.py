@@ -45,6 +45,15 @@ class Judge:
         noise = BASELINE_ERRORS * self._error_of_change(before.baseline_error, self._audit.baseline_error)
         return float(max(LEAST_BASELINE_TOLERANCE, noise / abs(before.baseline) if before.baseline else 0))
 
+    @property
+    def drops_clean_rows(self) -> bool:
+        """Whether it answers for fewer of the clean rows. Scores on those that are left can look fine."""
+        before, audit = self._before, self._audit
+        was, now = before.rows_answered / before.rows, audit.rows_answered / audit.rows
+        errors = [math.sqrt(share * (1 - share) / it.rows) for share, it in ((was, before), (now, audit))]
+        noise = 0 if self._same_rows else BASELINE_ERRORS * math.hypot(*errors)
+        return bool(now + noise < was * audit.options["min_coverage"])
+
     def record_of(self, scenario: Scenario) -> Harm | None:
         """Its own record; or else, up to the gate rate, that of the next higher rate."""
         series, _, rate = scenario.id.rpartition("|")
@@ -93,8 +102,8 @@ class Judge:
         now = scenario.uncertainty
         error = self._error_of_change(record.error, now.error if now else None)
         quantile = float(stdtrit(now.degrees if now else _USUAL_DEGREES, 1 - self._tail))
-        # Past the whole score, a loss swings with the square of a coefficient, and the model is as useless.
-        beyond_all = max(min(record.loss or 0, scenario.loss or 0) - 1, 0)
+        # Wild values cost the square of a coefficient, which each training moves.
+        beyond_all = 0 if scenario.gate else max(min(record.loss or 0, scenario.loss or 0) - 1, 0)
         return quantile * error + RETRAINING * allowed_loss(scenario) + beyond_all
 
     def _error_of_change(self, before: float | None, after: float | None) -> float:

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from dqtest.corruptions.catalogue import CATALOGUE, choose_corruptions
-from dqtest.corruptions.corruption import Corruption, Fault
+from dqtest.corruptions.corruption import Corruption, Fault, Scope
 from dqtest.corruptions.mechanisms import WORST_CASE, Mechanisms
 from dqtest.errors import unknown
 from dqtest.option_readers import Exclusion
 from dqtest.options import Options
 from dqtest.results.records import Gate
+from dqtest.table.column import Column
 from dqtest.table.table import Table
 
 
@@ -51,8 +52,15 @@ def budget_of(fault: Fault, options: Options) -> float:
     return max((by_column.get(column.label, usual) for column in fault.columns), default=usual)
 
 
+def is_spared_by_scattered_gaps(column: Column, options: Options) -> bool:
+    rules = (each for each in options.exclude if each.column == column.label)
+    return any(each.corruption in (None, "missing", "scattered_gaps") for each in rules)
+
+
 def why_excluded(fault: Fault, mechanism: str, options: Options) -> str | None:
     for rule in options.exclude:
+        if rule.column is not None and fault.corruption.scope is Scope.SCATTERED:
+            continue  # scattered gaps spare an excluded column
         if (
             rule.corruption in (None, fault.corruption.name, fault.name)
             and rule.mechanism in (None, mechanism)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from dqtest.corruptions.mechanisms import WORST_CASE
 from dqtest.results.records import Audit, Gate, Harm, Outcome, Scenario, Verdict
@@ -12,6 +13,11 @@ SNAPSHOT_VERSION = 1
 # Retraining moves a loss however many rows there are, so noise includes this share of the budget.
 RETRAINING = 0.5
 _DIGITS = 4
+# Beside the model and the data, these decide what an audit finds.
+_TELLING = (
+    *("max_rows", "threshold", "group", "time", "driver", "columns", "corruptions", "mechanisms"),
+    *("budget", "column_budgets", "corruption_budgets", "fail_on", "min_coverage", "expected_errors"),
+)
 # A key that a user mistyped would be dropped at the next update.
 _STRICT = {"extra": "forbid", "allow_inf_nan": False}
 
@@ -38,6 +44,8 @@ class Snapshot:
     baseline: float
     baseline_error: float
     rows: int
+    rows_answered: int
+    options: dict[str, Any]
     fingerprints: dict[str, str]
     findings: dict[str, Accepted]
 
@@ -111,6 +119,8 @@ def _empty(audit: Audit) -> Snapshot:
         baseline=float(f"{baseline:.6g}"),
         baseline_error=float(f"{audit.baseline_error or 0:.3g}"),
         rows=audit.rows,
+        rows_answered=audit.rows_answered,
+        options={name: audit.options[name] for name in _TELLING},
         fingerprints=audit.fingerprints,
         findings={},
     )

@@ -54,6 +54,8 @@ def parse_report(text: str, name: str) -> Audit:
     fix = "Give a report.json as dqtest wrote it."
     stored = _parsed(text, name, fix)
     _require_version(stored, "report", "format_version", FORMAT_VERSION, name)
+    if "scenarios" not in stored:
+        raise DqtestError(f"{name} is not the report of one audit.", "Give a check's own report.json.")
     audit = _checked(Audit, stored, name, fix)
     audit.options = {option: plain(DECLARED[option].default) for option in RECORDED} | audit.options
     if audit.baseline.get(audit.metric) is None:

@@ -36,6 +36,9 @@ class Check:
     where: str
     places: Mapping[str, str]  # the file and line of each name that its options hold
 
+    def locate(self, error: DqtestError) -> DqtestError:
+        return error.at(self.places.get(error.unknown_name, self.where))
+
 
 @dataclass
 class _Layer:
@@ -97,14 +100,14 @@ class Suite:
                 raise unknown("check", name, self._written)
         last = _Layer({name: overrides[name] for name in INPUTS if overrides.get(name) is not None})
         last.values |= Options.read_values({k: v for k, v in overrides.items() if k not in INPUTS})
-        checks = [self._check(name, quick, last) for name in self._written]
+        checks = [self._check(name, quick, last) for name in self._written if name in only or not only]
         _require_distinct(((each.name.casefold(), each) for each in checks), "name", "Rename one.")
         _require_distinct(
             ((each.options.snapshot.resolve(), each) for each in checks if each.options.snapshot),
             "snapshot",
             "Put {check} in its path, as in snapshots/{check}.json.",
         )
-        return [each for each in checks if each.name in only or not only]
+        return checks
 
     def _add_checks(self, checks: Node, where: str = "") -> None:
         for name, check in checks.mapping("check").items():
@@ -133,6 +136,8 @@ class Suite:
             layer.places |= dict(node.words())
             try:
                 layer.values[name] = None if node.is_null else self._value(name, node.plain())
+            except RuntimeError as error:  # from ~ with a user who does not exist
+                raise DqtestError(f"{name}: {error}", "Write the path out.").at(node.where) from None
             except DqtestError as error:
                 where = dict(node.words()).get(error.unknown_name, node.where)
                 raise DqtestError(error.cause.replace(flag(name), name), error.fix).at(where) from None
@@ -162,6 +167,13 @@ class Suite:
             raise DqtestError(
                 f"The check {name} has no {' and no '.join(absent)}.",
                 f"Name {listing(absent)} in the suite, or pass {listing(map(flag, absent))} to dqtest run.",
+            ).at(written.where)
+        shortened = self._shared.quick | written.quick if quick else _Layer()
+        shares_its_snapshot = "snapshot" in values and "snapshot" not in (shortened | last).values
+        if shortened.values and shares_its_snapshot and values.get("update_snapshot"):
+            raise DqtestError(
+                f"A quick run of {name} would record a snapshot that its full runs are held to.",
+                "Update it in a full run, or give the quick profile a `snapshot` of its own.",
             ).at(written.where)
         if "snapshot" in values:
             values["snapshot"] = Path(str(values["snapshot"]).replace("{check}", folder_name(name)))

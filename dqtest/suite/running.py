@@ -12,14 +12,16 @@ from pathlib import Path
 from typing import Any
 
 from dqtest.api import Judged, Report, audit_with
+from dqtest.corruptions.catalogue import choose_corruptions
 from dqtest.errors import DqtestError, as_dqtest_error
+from dqtest.experiments.plan import choose_mechanisms
 from dqtest.inference import Inference
 from dqtest.option_readers import SWITCH, Exclusion, flag
 from dqtest.options import DECLARED, OF_THE_RUN, Options
 from dqtest.outputs import folders, junit, story, terminal, tracking
 from dqtest.outputs.summary import Checked, Summary, of_check
 from dqtest.suite.reading import Check, Suite
-from dqtest.system.code import make_importable
+from dqtest.system.code import importing_from, is_reference
 from dqtest.words import folder_name
 
 Announce = Callable[[Sequence[Inference]], None]
@@ -34,17 +36,19 @@ class Ran:
 
 def run_check(check: Check, folder: Path | None, command: str | None, announce: Announce) -> Ran:
     started = time.perf_counter()
-    make_importable(check.folder)
+    beside_the_model = [Path(check.model).parent] if isinstance(check.model, str | os.PathLike) else []
     try:
-        report = audit_with(
-            check.model, check.data, replace(check.options, out=folder, mlflow=False), announce
-        )
+        with importing_from([*(each for each in beside_the_model if each != Path()), check.folder]):
+            options = replace(check.options, out=folder, mlflow=False)
+            report = audit_with(check.model, check.data, options, announce)
     except Exception as caught:
+        if folder is not None:
+            folders.remove_report(folder)
         error = as_dqtest_error(caught)
-        told = story.of_error(error.at(check.places.get(error.unknown_name, check.where)))
+        told = story.of_error(check.locate(error))
         ran = Ran(Checked(name=check.name, story=told), error=caught)
     else:
-        ran = Ran(of_check(check.name, report.result), report)
+        ran = Ran(of_check(check.name, report.result, check.options.snapshot), report)
         ran.checked.report = f"{folder.name}/{folders.REPORT}" if folder else None
     ran.checked.command, ran.checked.seconds = command, round(time.perf_counter() - started, 3)
     return ran
@@ -101,6 +105,12 @@ class SuiteRun:
     ) -> None:
         self.suite = Suite(suite, None if data_dir is None else Path(data_dir))
         self.checks = self.suite.checks(quick, overrides, checks)
+        for check in self.checks:
+            try:
+                choose_corruptions([it for it in check.options.corruptions if not is_reference(it)])
+                choose_mechanisms(check.options.mechanisms)
+            except DqtestError as error:
+                raise check.locate(error) from None
         self.options = Options.read({name: overrides.get(name) for name in OF_THE_RUN})
         if self.options.out is not None:
             folders.require_room(self.options.out, folders.OF_SUMMARY)

@@ -8,7 +8,7 @@ import importlib.util
 import re
 import symtable
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from operator import attrgetter
 from pathlib import Path
@@ -43,6 +43,38 @@ def load_object(reference: str) -> Any:
 def make_importable(folder: Path) -> None:
     if str(folder.resolve()) not in sys.path:
         sys.path.append(str(folder.resolve()))
+
+
+@contextmanager
+def importing_from(folders: Sequence[Path]) -> Iterator[None]:
+    """While it lasts, a module in these folders wins over one of its name from another of the user's."""
+    folders = [each.resolve() for each in folders]
+    homes = {
+        each.relative_to(folder).parts[0].removesuffix(".py"): each
+        for folder in reversed(folders)
+        for each in [*folder.glob("*.py"), *folder.glob("*/__init__.py")]
+    }
+    installed = [
+        Path(sys.prefix).resolve(),
+        Path(sys.base_prefix).resolve(),
+        Path(__file__).resolve().parents[1],
+    ]
+
+    def is_a_namesake(name: str) -> bool:
+        loaded = Path(getattr(sys.modules.get(name), "__file__", None) or homes[name]).resolve()
+        return loaded != homes[name].resolve() and not any(map(loaded.is_relative_to, installed))
+
+    namesakes = set(filter(is_a_namesake, homes))
+    hidden = {name: sys.modules.pop(name) for name in list(sys.modules) if name.split(".")[0] in namesakes}
+    sys.path[:0] = map(str, folders)
+    try:
+        yield
+    finally:
+        for folder in folders:
+            sys.path.remove(str(folder))
+        for name in [name for name in sys.modules if name.split(".")[0] in namesakes]:
+            del sys.modules[name]
+        sys.modules.update(hidden)
 
 
 @contextmanager
