@@ -7,6 +7,7 @@ import os
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
 
@@ -15,8 +16,8 @@ import pandas as pd
 from dqtest.errors import DqtestError
 from dqtest.experiments.compare import run_compare
 from dqtest.inference import Inference
-from dqtest.options import DECLARED, Options
-from dqtest.outputs import folders, story, terminal, tracking
+from dqtest.options import DECLARED, Options, options_of
+from dqtest.outputs import folders, guard_files, story, terminal, tracking
 from dqtest.outputs.progress import progress_bar
 from dqtest.outputs.scenario_table import scenario_rows
 from dqtest.results.records import Audit, Comparison, Finding, FindingChange, Scenario, Verdict, plain
@@ -85,6 +86,28 @@ class Report(Judged):
         return terminal.as_text(story.of_audit(self.result), self.result.preflight)
 
 
+class GuardReport(Report):
+    """An audit, with the guard that was derived from it. The verdict is on the guard's false alarms."""
+
+    def __init__(self, result: Audit, files: dict[str, str]) -> None:
+        super().__init__(result)
+        self.files = files
+
+    @cached_property
+    def schema(self) -> Any:
+        """The pandera schema that schema.py defines."""
+        defined: dict[str, Any] = {}
+        exec(self.files["schema.py"], defined)
+        return defined["schema"]
+
+    def save(self, out: str | os.PathLike[str]) -> Path:
+        """Writes schema.py and expectations.json beside the report, unless either has been edited."""
+        guard_files.require_unedited(Path(out))
+        path = super().save(out)
+        guard_files.save_guard(self.files, Path(out))
+        return path
+
+
 class ComparisonReport(Judged):
     """Two audits side by side."""
 
@@ -129,26 +152,40 @@ def audit(model: Any, data: Any, **options: Any) -> Report:
     >>> report.verdict, report.findings[0].outcome
     ('fail', 'silent')
     """
-    return audit_with(model, data, Options.read(options), announce=lambda _: None)
+    return perform("audit", model, data, Options.read(options, "audit"), announce=lambda _: None)
 
 
-def audit_with(
-    model: Any, data: Any, chosen: Options, announce: Callable[[Sequence[Inference]], None]
+def guard(model: Any, data: Any, **options: Any) -> GuardReport:
+    """Derives a schema that stops the faults which hurt the model, and proves it on other rows.
+
+    The arguments are those of `audit`, and `batch_rows` is the usual size of a production batch.
+    With `out=`, it writes schema.py for pandera and expectations.json for Great Expectations.
+    """
+    return cast(GuardReport, perform("guard", model, data, Options.read(options, "guard"), lambda _: None))
+
+
+def perform(
+    verb: str, model: Any, data: Any, chosen: Options, announce: Callable[[Sequence[Inference]], None]
 ) -> Report:
     """`announce` is told what the preflight inferred, before any fault is injected."""
     if chosen.out is not None:
         folders.require_room(chosen.out, folders.OF_REPORT)
-    from dqtest.experiments.audit import run_audit  # it needs scikit-learn, and `compare` does not
+        if verb == "guard":
+            guard_files.require_unedited(chosen.out)
+    # These need scikit-learn, and `compare` does not.
+    from dqtest.experiments.audit import run_audit
+    from dqtest.experiments.guard import run_guard
 
     with progress_bar() as progress:
-        report = Report(run_audit(model, data, chosen, announce, progress))
+        given = model, data, chosen, announce, progress
+        report = GuardReport(*run_guard(*given)) if verb == "guard" else Report(run_audit(*given))
     if chosen.out is not None:
         report.save(chosen.out)
     if chosen.mlflow:
         try:
             report.log_to_mlflow()
         except DqtestError as error:
-            warnings.warn(error.cause, stacklevel=2)
+            warnings.warn(error.cause, stacklevel=3)
     return report
 
 
@@ -189,11 +226,12 @@ def _opened(given: Any, which: str) -> tuple[Audit, str]:
 def _spell_out_options(verb: Any) -> None:
     """Lets help() and editors list the options, which are declared in one place."""
     signature = inspect.signature(verb)
+    keyword = inspect.Parameter.KEYWORD_ONLY
     options = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=about.default)
-        for name, about in DECLARED.items()
+        inspect.Parameter(it, keyword, default=DECLARED[it].default) for it in options_of(verb.__name__)
     ]
     verb.__signature__ = signature.replace(parameters=[*list(signature.parameters.values())[:-1], *options])
 
 
 _spell_out_options(audit)
+_spell_out_options(guard)

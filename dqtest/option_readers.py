@@ -149,6 +149,9 @@ DATA = Reader(
     _as_given,
     lambda it: isinstance(it, str | os.PathLike) or hasattr(it, "schema") or hasattr(it, "columns"),
 )
+SCHEMA = Reader(
+    "a file, or a schema or suite", _as_given, lambda it: not isinstance(it, list | tuple), {"type": "string"}
+)
 ENCODING = Reader("an encoding's name, such as cp1252 or utf-16", _known_encoding)
 SEPARATOR = Reader(
     f"one character, or one of {listing(SEPARATORS)}",

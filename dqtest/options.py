@@ -28,6 +28,7 @@ from dqtest.option_readers import (
     REPEATS,
     ROW,
     ROWS,
+    SCHEMA,
     SEED,
     SEPARATOR,
     SHARE,
@@ -43,6 +44,14 @@ MAX_RATES = 100
 HARMS = ("silent", "crash", "rows_lost")
 # A suite cannot set these: a committed update_snapshot would accept every regression.
 OF_THE_RUN = ("out", "mlflow", "update_snapshot")
+_ONLY_OF = {
+    "audit": (
+        *("at_most", "at_least", "fail_on", "gate"),
+        *("schema", "snapshot", "update_snapshot", "baseline_tolerance"),
+    ),
+    "guard": ("batch_rows", "false_alarms"),
+}
+VERBS = tuple(_ONLY_OF)
 
 
 @dataclass(frozen=True)
@@ -166,6 +175,9 @@ class Options:
         (), NAME_OR_CODE, "NAMES", "exception classes that the system raises on purpose", many=True
     )
 
+    schema: Any = option(
+        None, SCHEMA, "FILE", "a pandera schema or Great Expectations suite; harm that it rejects is caught"
+    )
     snapshot: Path | None = option(
         None, PATH, "FILE", "fail only on findings that are new, or worse than in this file"
     )
@@ -175,6 +187,9 @@ class Options:
         "the share of the earlier baseline that may be lost (default: 0.05, or noise if that is more)",
     )  # fmt: skip
 
+    batch_rows: int = option(1000, ROWS, "N", "the usual size of the batches that the guard will validate")
+    false_alarms: float = option(0.01, RATE, "SHARE", "the share of clean batches that it may reject")
+
     engine: str = option(
         "auto", one_of("auto", "direct"), "ENGINE", "auto, or direct to score one corrupted frame at a time"
     )
@@ -183,7 +198,10 @@ class Options:
     mlflow: bool = option(False, SWITCH, "", "do not log the run to MLflow")
 
     @classmethod
-    def read(cls, given: Mapping[str, Any]) -> Options:
+    def read(cls, given: Mapping[str, Any], verb: str | None = None) -> Options:
+        for name in (name for name, value in given.items() if verb and value is not None):
+            if name in DECLARED and name not in options_of(verb):
+                raise DqtestError(f"{name} is not an option of {verb}.", "Leave it out.")
         return cls(**cls.read_values(given))
 
     @staticmethod
@@ -225,4 +243,12 @@ class Options:
 
 
 DECLARED: dict[str, Declaration] = {each.name: each.metadata["declared"] for each in fields(Options)}
-RECORDED = [name for name in DECLARED if name not in (*OF_THE_RUN, "jobs")]  # they can change a result
+RECORDED = [
+    name for name in DECLARED if name not in (*OF_THE_RUN, "jobs", *_ONLY_OF["guard"])
+]  # they can change a result
+
+
+def options_of(verb: str | None) -> list[str]:
+    """Without a verb, those of all."""
+    others = {name for each, names in _ONLY_OF.items() if verb and each != verb for name in names}
+    return [name for name in DECLARED if name not in others]

@@ -11,11 +11,21 @@ import pytest
 import dqtest
 from dqtest.corruptions.catalogue import CATALOGUE
 from dqtest.experiments.plan import ALL_MECHANISMS
-from dqtest.results.records import Audit, Comparison, Finding, FindingChange, Scenario
+from dqtest.results.records import (
+    Audit,
+    Comparison,
+    Finding,
+    FindingChange,
+    Guard,
+    GuardCheck,
+    Proof,
+    Scenario,
+    SchemaGrade,
+)
 
 ROOT = Path(__file__).parent.parent
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("[a-z]*/*.md"), *ROOT.glob("examples/*/*.md")])
-OPTION_PAGES = ["audit.md", "models.md", "data.md", "suites.md", "snapshots.md"]
+OPTION_PAGES = ["audit.md", "models.md", "data.md", "suites.md", "snapshots.md", "guard.md"]
 
 
 def page(name):
@@ -27,13 +37,17 @@ def test_every_fault_is_documented():
 
 
 def test_every_field_of_the_report_is_documented():
-    names = [each.name for record in (Audit, Finding, Scenario) for each in fields(record)]
+    names = [
+        each.name
+        for record in (Audit, Finding, Scenario, SchemaGrade, Guard, GuardCheck, Proof)
+        for each in fields(record)
+    ]
     assert [name for name in names if f"`{name}`" not in page("report.md")] == []
     names = [each.name for record in (Comparison, FindingChange) for each in fields(record)]
     assert [name for name in names if f"`{name}`" not in page("snapshots.md")] == []
 
 
-@pytest.mark.parametrize("command", ["audit", "run"])
+@pytest.mark.parametrize("command", ["audit", "guard", "run"])
 def test_every_flag_is_documented(dqtest_command, command):
     flags = set(re.findall(r"(?m)^  (--[a-z-]+)", dqtest_command(command, "--help")[1]))
     assert len(flags) > 20 and flags <= set(re.findall(r"`(--[a-z-]+)", "".join(map(page, OPTION_PAGES))))

@@ -13,7 +13,7 @@ from samples import QUICK
 
 import dqtest
 from dqtest.outputs import junit, markdown
-from dqtest.outputs.story import Entry, Section, Story
+from dqtest.outputs.parts import Entry, Section, Story
 from dqtest.outputs.summary import Checked, Summary
 
 NAMES = ["=cmd()", "a|b", "<b>", "@team", "-2+3", "[x](y) *z* `w` _v_ &amp;", "a\x00\nb ]]>"]

@@ -19,7 +19,8 @@ _SECTIONS = {
     "target": "the data",
     "columns": "the faults",
     "metric": "the verdict",
-    "snapshot": "the snapshot",
+    "schema": "a schema and a snapshot",
+    "batch_rows": "the guard",
     "engine": "the run",
 }
 _ON_BY_DEFAULT = ("labels", "mlflow")
@@ -35,17 +36,34 @@ class Parser(argparse.ArgumentParser):
         if unknown:
             flags = [*map(_flag_of, DECLARED), "--check", "--data-dir", "--quick"]
             nearest = difflib.get_close_matches(unknown[0].partition("=")[0], flags, n=1)
-            fix = f"Did you mean {nearest[0]}?" if nearest else "Lists are comma-separated; see --help."
+            fix = (
+                f"Did you mean {nearest[0]}?"
+                if nearest and nearest[0] not in unknown[0].split("=")
+                else "Lists are comma-separated; see --help."
+            )
             self.exit(2, f"dqtest: {unknown[0]} is not an option of this command.\n{fix}\n")
         return arguments
 
 
-def add_options(parser: argparse.ArgumentParser, only: Collection[str] = (), **defaults: Any) -> None:
+def add_inputs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "model",
+        metavar="MODEL",
+        help="a model's file, an MLflow folder or URI, module:object or file.py:object",
+    )
+    parser.add_argument(
+        "data",
+        metavar="DATA",
+        help="a CSV, Parquet, xlsx or JSON Lines file of rows that it was not trained on",
+    )
+
+
+def add_options(parser: argparse.ArgumentParser, only: Collection[str], **defaults: Any) -> None:
     section: Any = parser
     for name, about in DECLARED.items():
-        if only and name not in only:
+        if name not in only:
             continue
-        if name in _SECTIONS and not only:
+        if name in _SECTIONS and len(only) > len(_SECTIONS):
             section = parser.add_argument_group(_SECTIONS[name])
         if about.reader is SWITCH:
             settings = {"action": "store_const", "const": name not in _ON_BY_DEFAULT}

@@ -11,10 +11,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dqtest.cli.arguments import Commands, add_options, given_options
+from dqtest.cli.arguments import Commands, add_inputs, add_options, given_options
 from dqtest.cli.hush import hushed
 from dqtest.errors import DqtestError
-from dqtest.options import Options
+from dqtest.options import Options, options_of
 
 if TYPE_CHECKING:
     from dqtest.outputs.tracking import LoggedRun
@@ -31,33 +31,24 @@ def add_command(commands: Commands) -> argparse.ArgumentParser:
         "whether anything would have told you. Lists are comma-separated.",
         epilog="Exit codes: 0 pass, 1 fail, 2 could not audit, 3 inconclusive.",
     )
-    parser.add_argument(
-        "model",
-        metavar="MODEL",
-        help="a model's file, an MLflow folder or URI, module:object or file.py:object",
-    )
-    parser.add_argument(
-        "data",
-        metavar="DATA",
-        help="a CSV, Parquet, xlsx or JSON Lines file of rows that it was not trained on",
-    )
-    add_options(parser, out="dqtest-report", mlflow=True)
+    add_inputs(parser)
+    add_options(parser, options_of("audit"), out="dqtest-report", mlflow=True)
     return parser
 
 
 def run(arguments: argparse.Namespace) -> int:
-    return audit_and_show(arguments.model, arguments.data, given_options(arguments), arguments.debug)
+    return run_and_show("audit", arguments.model, arguments.data, given_options(arguments), arguments.debug)
 
 
-def audit_and_show(model: str | Path, data: str | Path, options: dict[str, Any], debug: bool) -> int:
+def run_and_show(verb: str, model: str | Path, data: str | Path, options: dict[str, Any], debug: bool) -> int:
     chosen = Options.read(options)  # a mistyped value is refused before the slow imports
     from dqtest import api
     from dqtest.outputs import story, terminal
 
     screen = sys.stdout
     with nullcontext() if debug else hushed():
-        report = api.audit_with(
-            model, data, replace(chosen, mlflow=False), partial(terminal.show_preflight, file=screen)
+        report = api.perform(
+            verb, model, data, replace(chosen, mlflow=False), partial(terminal.show_preflight, file=screen)
         )
     terminal.show_story(story.of_audit(report.result))
     print(f"Report    {Path(options['out']) / 'report.json'}", flush=True)

@@ -7,7 +7,7 @@ import shlex
 from pathlib import Path
 
 from dqtest.cli.arguments import Commands, add_options, given_options
-from dqtest.cli.audit import audit_and_show
+from dqtest.cli.audit import run_and_show
 
 
 def add_command(commands: Commands) -> argparse.ArgumentParser:
@@ -28,6 +28,6 @@ def run(arguments: argparse.Namespace) -> int:
         flush=True,
     )
     model, data = write_demo(Path(arguments.out))
-    audit_and_show(model, data, given_options(arguments), arguments.debug)
+    run_and_show("audit", model, data, given_options(arguments), arguments.debug)
     print(f"\nTo run it again:\n  {shlex.join(['dqtest', 'audit', str(model), str(data)])}")
     return 0  # the demo's pipeline is meant to have faults

@@ -12,6 +12,7 @@ from dqtest.cli.arguments import Commands, add_options, given_options
 from dqtest.cli.audit import EXIT_CODES, log_and_tell
 from dqtest.cli.hush import hushed
 from dqtest.errors import DqtestError
+from dqtest.options import DECLARED
 
 
 def add_command(commands: Commands) -> argparse.ArgumentParser:
@@ -28,7 +29,7 @@ def add_command(commands: Commands) -> argparse.ArgumentParser:
     parser.add_argument("--data-dir", metavar="DIR", help="where data and train are (default: by the suite)")
     parser.add_argument("--model", metavar="MODEL", help="the model of every check")
     parser.add_argument("--data", metavar="DATA", help="the data of every check")
-    add_options(parser, out="dqtest-report", mlflow=True)
+    add_options(parser, DECLARED, out="dqtest-report", mlflow=True)
     return parser
 
 

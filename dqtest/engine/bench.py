@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,9 @@ from dqtest.table.column import Column
 from dqtest.table.edits import Edit
 from dqtest.table.table import Table
 
+if TYPE_CHECKING:
+    from dqtest.engine.screening import Screen
+
 
 class Stopped(Exception):
     """Ends a task because another one failed, or the user pressed Ctrl-C."""
@@ -31,6 +35,8 @@ class Bench:
     scorer: Scorer
     options: Options
     mechanisms: Mechanisms
+    screen: Screen | None = None  # the user's schema
+    basic_screen: Screen | None = None  # one that only advises
     stop: threading.Event = field(default_factory=threading.Event)
 
     def counts(self, rates: Sequence[float]) -> list[int]:

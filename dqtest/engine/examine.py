@@ -11,9 +11,11 @@ from dqtest.corruptions.mechanisms import WHOLE_FRAME, WORST_CASE
 from dqtest.engine.bench import Bench
 from dqtest.engine.breaking import find_break
 from dqtest.engine.direct import Direct
+from dqtest.engine.grading import Grid, firing_rate, grade, stopping_check
 from dqtest.engine.masked import Masked, predict_struck
 from dqtest.engine.paths import Path, Trial
 from dqtest.engine.probes import Prober
+from dqtest.engine.screening import Screening
 from dqtest.engine.selections import Everything, Orderings, Scattered, Selection, Series, Worst
 from dqtest.errors import NotApplicable
 from dqtest.results.findings import Break, Examined
@@ -29,10 +31,11 @@ class Examiner:
         self._bench, self._faults, self._mechanisms = bench, faults, mechanisms
         self._drawn = [name for name in mechanisms if name != WORST_CASE]
         self._group_names = bench.table.group_codes()[0]
+        self._grids: list[tuple[Selection, Grid]] = []  # the scenarios of the fault in hand
 
     def __iter__(self) -> Iterator[Examined]:
         for fault in self._faults:
-            examined = Examined(fault)
+            examined, self._grids = Examined(fault), []
             try:
                 self._examine(examined)
             except NotApplicable as reason:
@@ -53,7 +56,9 @@ class Examiner:
     def _examine(self, examined: Examined) -> None:
         fault, bench = examined.fault, self._bench
         if fault.reshapes_frame:
-            examined.breaks = self._score(examined, Direct(bench, fault, [[]]), Everything(bench.table.rows))
+            whole = Direct(bench, fault, [[]])
+            examined.breaks = self._score(examined, whole, Everything(bench.table.rows))
+            self._screen(examined, whole)
             return
         path = self._choose_path(fault)
         scattered = fault.corruption.scope is Scope.SCATTERED
@@ -61,6 +66,7 @@ class Examiner:
         examined.breaks = self._score(examined, path, selection)
         self._add_worst_case(examined, path)
         self._blame_cast(examined, path)
+        self._screen(examined, path)
 
     def _choose_path(self, fault: Fault) -> Path:
         bench = self._bench
@@ -87,6 +93,7 @@ class Examiner:
             for series in selection.series
         ]
         if listed:
+            self._grids.append((selection, grid))
             examined.scenarios += [each for row in grid for each in row]
             for name, reason in selection.declined.items():
                 examined.scenarios += self._declined(fault, name, reason)
@@ -115,6 +122,23 @@ class Examiner:
             examined.cast_loss = None if isinstance(cast.result, Failure) else cast.result.loss
         for scenario in harmful:
             scenario.cause = "cast" if outcome is scenario.outcome else "values"
+
+    def _screen(self, examined: Examined, path: Path) -> None:
+        bench, (selection, grid), breaks = self._bench, self._grids[0], examined.breaks
+        if bench.basic_screen and breaks:
+            screening = Screening(bench.basic_screen, path.fault, path.edits)
+            examined.basic_schema = stopping_check(screening, selection, grid)
+        if bench.screen is None:
+            return
+        screening = Screening(bench.screen, path.fault, path.edits)
+        for each in self._grids:
+            grade(screening, *each, thorough=bench.screen.literal)
+        examined.not_evaluated = sorted(screening.broken) if examined.let_through else []
+        if breaks and not path.fault.reshapes_frame:
+            series = [each.mechanism for each in selection.series].index(breaks.scenario.mechanism)
+            examined.fires_at = firing_rate(screening, selection, grid, series, bench.table.rows)
+        elif grid:
+            examined.fires_at = next((each.rate for each in grid[0] if each.rejected_by), None)
 
     def _rates(self, fault: Fault) -> list[float]:
         return [1.0] if fault.reshapes_frame else self._bench.options.scored_rates

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from dqtest.outputs.story import Line, Story
+from dqtest.outputs.parts import Line, Story
 from dqtest.outputs.summary import Summary
 from dqtest.words import one_line
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 
 from dqtest.errors import DqtestError, listing
 from dqtest.metrics.choice import title_of
+from dqtest.outputs import schema_story
+from dqtest.outputs.parts import Entry, Line, Section, Story, first_of, name_of
 from dqtest.results.records import Audit, Comparison, Finding, FindingChange, Harm, Outcome, Status, Verdict
 from dqtest.words import count, percent, score
 
@@ -16,33 +17,11 @@ MOST_ENTRIES = 5
 MOST_CHANGES = 30
 _SCATTERED = "scattered_gaps"
 
-Line = tuple[str, str]  # a label, and what it says
-
-
-@dataclass(frozen=True)
-class Entry:
-    cells: list[str]
-    next_step: str | None = None
-
-
-@dataclass(frozen=True)
-class Section:
-    title: str
-    remark: str
-    headers: list[str]
-    entries: list[Entry]
-
-
-@dataclass(frozen=True)
-class Story:
-    verdict: str
-    reason: str
-    setting: list[Line] = field(default_factory=list)
-    sections: list[Section] = field(default_factory=list)
-    rest: list[Line] = field(default_factory=list)
-
 
 def of_audit(audit: Audit) -> Story:
+    if audit.guard:
+        setting, sections, rest = schema_story.of_guard(audit.guard)
+        return Story(str(audit.verdict), audit.reason, [*_setting(audit), *setting], sections, rest)
     changes = {each.scenario: each for each in audit.snapshot.changes} if audit.snapshot else {}
     failing = _folded([each for each in audit.findings if each.verdict is Verdict.FAIL])
     others = [each for each in audit.findings if each.outcome.is_harmful and each.verdict is not Verdict.FAIL]
@@ -50,9 +29,23 @@ def of_audit(audit: Audit) -> Story:
     others = [] if audit.snapshot else others
     exposure = _folded([each for each in others if each.outcome is not Outcome.CRASH])
     shown = min(len(failing), MOST_ENTRIES - bool(exposure))
+    let_through = (
+        "Blind spots that do not fail the gate"
+        if audit.schema
+        else "Over the budget, without failing the gate"
+    )
+    asides = {
+        id: " ".join(_against_the_snapshot(it)) for id, it in changes.items() if it.status.is_regression
+    }
+    for each in audit.findings if audit.schema else ():
+        if each.outcome.is_harmful:
+            asides[each.scenario] = (
+                f"{asides.get(each.scenario, '')} {schema_story.when_it_fires(each)}".strip()
+            )
     sections = [
-        _section("Fails the gate", failing, shown, changes),
-        _section("Over the budget, without failing the gate", exposure, MOST_ENTRIES - shown, changes),
+        _section("Fails the gate", failing, shown, asides),
+        _section(let_through, exposure, MOST_ENTRIES - shown, asides),
+        schema_story.caught(audit),
     ]
     return Story(
         str(audit.verdict),
@@ -103,6 +96,8 @@ def _setting(audit: Audit) -> Iterator[Line]:
     if own:
         budget += f", but {listing((f'{percent(share)} for {name}' for name, share in own), limit=3)}"
     yield "Baseline", f"{', '.join(scores)}. The budget is {budget}."
+    if audit.schema:
+        yield schema_story.grade_line(audit.schema)
     if audit.snapshot:
         yield from _snapshot(audit.snapshot)
     for note in audit.notes:
@@ -114,7 +109,9 @@ def _snapshot(comparison: Comparison) -> Iterator[Line]:
     if not comparison.recorded:
         yield "Snapshot", f"{comparison.old}: {same} as before. {_baselines(comparison)}"
     for status in (Status.GONE, Status.BETTER):
-        if names := [_name(each) for each in comparison.changes if each.status is status]:
+        if names := [
+            name_of(each.corruption, each.columns) for each in comparison.changes if each.status is status
+        ]:
             yield status.title(), f"{listing(names, limit=3)}. Update the snapshot to hold on to that."
     for note in comparison.notes:
         yield "Note", note
@@ -143,13 +140,11 @@ def _folded(findings: Sequence[Finding]) -> list[list[Finding]]:
 
 
 def _section(
-    title: str, stories: Sequence[Sequence[Finding]], room: int, changes: Mapping[str, FindingChange]
+    title: str, stories: Sequence[Sequence[Finding]], room: int, asides: Mapping[str, str]
 ) -> Section:
     entries = []
     for first, *alike in stories[:room]:
-        sentences = [first.summary]
-        if (change := changes.get(first.scenario)) and change.status.is_regression:
-            sentences += _against_the_snapshot(change)
+        sentences = list(filter(None, [first.summary, asides.get(first.scenario)]))
         corruptions = dict.fromkeys(each.corruption for each in alike if each.corruption != first.corruption)
         if corruptions:
             sentences.append(f"Also {listing(corruptions, 3)}.")
@@ -160,7 +155,7 @@ def _section(
         if first.outcome.is_harmful and not first.breaking_rate:
             rate = percent(first.worst_case or 1)
         entries.append(Entry([rate, " ".join(sentences)], first.next_step))
-    remark = f"{_part(room, len(stories))}by the share of rows from which it hurts"
+    remark = f"{first_of(room, len(stories))}by the share of rows from which it hurts"
     return Section(title, remark, ["From", "Finding"], entries)
 
 
@@ -187,13 +182,9 @@ def _side_by_side(title: str, aside: str, changes: Sequence[FindingChange], room
             + ", now silent" * bool(went_quiet)
             + (f" ({each.reason})" if each.reason else "")
         )
-        entries.append(Entry([str(each.status), _name(each, fault), at, _harm(each.before), after]))
-    remark = f"{_part(room, len(changes))}each at the scenario that moved most{aside}"
+        entries.append(Entry([str(each.status), name_of(fault, each.columns), at, _harm(each.before), after]))
+    remark = f"{first_of(room, len(changes))}each at the scenario that moved most{aside}"
     return Section(title, remark, ["Change", "Finding", "At", "Old", "New"], entries)
-
-
-def _name(change: FindingChange, fault: str = "") -> str:
-    return " in ".join(filter(None, [fault or change.corruption, listing(change.columns, limit=2)]))
 
 
 def _harm(harm: Harm | None) -> str:
@@ -204,13 +195,10 @@ def _harm(harm: Harm | None) -> str:
     return harm.outcome.replace("_", " ") if harm.loss is None else f"{percent(harm.loss)} loss"
 
 
-def _part(shown: int, total: int) -> str:
-    return f"the first {shown} of {total:,}, " if total > shown else ""
-
-
 def _rest(audit: Audit, crashes: Sequence[Finding]) -> Iterator[Line]:
     if audit.snapshot and audit.snapshot.verdict is not Verdict.PASS:
         yield "To accept", "pass --update-snapshot (in pytest, --dq-update-snapshot), and commit the file"
+    yield from schema_story.rest(audit)
     if crashes:
         yield "Raises on", listing(dict.fromkeys(each.corruption for each in crashes), 6) + " (not gated)"
     for reason, number in Counter(each.excluded for each in audit.scenarios if each.excluded).items():

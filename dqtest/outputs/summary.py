@@ -6,7 +6,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from dqtest.outputs.story import ERROR, Story, of_audit
+from dqtest.outputs.parts import Story
+from dqtest.outputs.story import ERROR, of_audit
 from dqtest.results.records import Audit, Gate, Outcome, Verdict
 from dqtest.words import count
 
@@ -58,7 +59,11 @@ def key_numbers(audit: Audit) -> dict[str, float]:
     silent = [
         each.breaking_rate for each in audit.findings if each.outcome is Outcome.SILENT and each.breaking_rate
     ]
-    routine = [each.loss for each in audit.scenarios if each.gate is Gate.ROUTINE and each.loss is not None]
+    routine = [
+        each.loss
+        for each in audit.scenarios
+        if each.gate is Gate.ROUTINE and each.loss is not None and not each.rejected_by
+    ]
     numbers = {
         "passed": audit.verdict is Verdict.PASS,
         "rows": audit.rows,
@@ -69,4 +74,13 @@ def key_numbers(audit: Audit) -> dict[str, float]:
         **{f"findings.{outcome}": outcomes[outcome] for outcome in Outcome},
         **{f"baseline.{name}": score for name, score in audit.baseline.items()},
     }
+    if audit.guard:
+        proof = audit.guard.proofs[0]
+        numbers["guard.checks"] = len(audit.guard.checks)
+        numbers["guard.false_alarms"] = proof.batches_rejected / proof.batches
+        numbers["guard.caught"] = proof.caught / proof.harmful if proof.harmful else None
+    if audit.schema:
+        numbers |= {
+            f"schema.{it}": getattr(audit.schema, it) for it in ("caught", "blind_spots", "needless_alarms")
+        }
     return {name: float(value) for name, value in numbers.items() if value is not None}

@@ -12,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from dqtest.inference import Inference
-from dqtest.outputs.story import Section, Story
+from dqtest.outputs.parts import Section, Story
 from dqtest.outputs.summary import Summary
 from dqtest.words import one_line
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -46,6 +48,7 @@ class Baseline:
     labels: pd.Series[Any] | None
     repeats: bool  # whether the system gives the same answers each time
     inferences: list[Inference]
+    all_columns: Callable[[], pd.DataFrame]  # the inputs, with the data's other columns in their places
 
 
 def score_baseline(given: Any, data: Any, options: Options) -> Baseline:
@@ -90,7 +93,9 @@ def score_baseline(given: Any, data: Any, options: Options) -> Baseline:
     if not clean.kept.all():
         says = f"The system drops {np.sum(~clean.kept):,} clean rows; coverage counts the others."
         inferences.append(Inference(says, "--min-coverage"))
-    return Baseline(system, table, scorer, name, labels, repeats, inferences)
+    return Baseline(
+        system, table, scorer, name, labels, repeats, inferences, partial(_all_columns, reader, table, kept)
+    )
 
 
 def _answering_method(model: Model, options: Options) -> Predict:
@@ -183,6 +188,19 @@ def _context(reader: Reader, feed: Feed, options: Options) -> pd.DataFrame:
     for name in (find_column(reader.frame.columns, each) for each in options.context):
         context[name] = reader.readings(name, feed.candidates.expected.get(name, Expected()))[0].values
     return context
+
+
+def _all_columns(reader: Reader, table: Table, kept: Mask) -> pd.DataFrame:
+    columns = {}
+    for name in reader.frame.columns:
+        with suppress(DqtestError):  # a column that the model does not take need not be readable
+            is_input = name in table.frame
+            columns[name] = (
+                table.frame[name] if is_input else reader.readings(name, Expected())[0].values[kept]
+            )
+    return pd.concat(
+        [each.set_axis(table.frame.index) for each in columns.values()], axis=1, keys=list(columns)
+    )
 
 
 def _require_rows(count: int, what: str) -> None:

@@ -45,6 +45,11 @@ class Verbs:
             options["update_snapshot"] = True
         return self._judged(lambda: api.audit(model, data, **options), check, options.get("snapshot"))
 
+    def guard(self, model: Any, data: Any, *, check: bool = True, **options: Any) -> api.GuardReport:
+        """As `dqtest.guard`."""
+        __tracebackhide__ = True
+        return self._judged(lambda: api.guard(model, data, **options), check)
+
     def compare(self, old: Any, new: Any, *, check: bool = True, **options: Any) -> api.ComparisonReport:
         """As `dqtest.compare`."""
         __tracebackhide__ = True

@@ -198,6 +198,7 @@ class Comparer:
         ) and not any(
             is_harmful(harm_of(each), each) or (each.interval and each.interval[1] > allowed_loss(each))
             for each in scenarios
+            if each.outcome is not Outcome.CAUGHT
         )
 
     def _removed(self, id: str) -> FindingChange | None:

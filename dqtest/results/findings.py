@@ -45,6 +45,15 @@ class Examined:
     breaks: Break | None = None
     worst_case: float | None = None
     cast_loss: float | None = None
+    fires_at: float | None = None
+    basic_schema: str | None = None
+    not_evaluated: list[str] = field(default_factory=list)  # checks that raised, and so caught nothing
+
+    @property
+    def let_through(self) -> list[Scenario]:
+        """The harmful scenarios that no schema caught, lowest rate first."""
+        harmful = [it for it in self.scenarios if it.outcome.is_harmful and it.mechanism != WORST_CASE]
+        return sorted(harmful, key=lambda each: (each.rate, -(each.loss or 0)))
 
 
 def sum_up(examined: Iterable[Examined], metric: Metric, regressed: Collection[str]) -> list[Finding]:
@@ -64,7 +73,11 @@ def _finding(
     severities: Sequence[Examined], metric: Metric, regressed: Collection[str]
 ) -> tuple[tuple[float, ...], Finding]:
     verdict = min((s.verdict for each in severities for s in each.scenarios), key=_GRAVEST_FIRST.index)
-    first = min(severities, key=lambda each: (each.breaks.rate if each.breaks else math.inf, _mildness(each)))
+    # A severity that a schema stops does not speak for one that it lets through.
+    first = min(
+        [each for each in severities if each.let_through] or severities,
+        key=lambda each: (each.breaks.rate if each.breaks else math.inf, _mildness(each)),
+    )
     # A failing finding shows a scenario that fails, even if another severity breaks earlier.
     failing = [
         each for each in [first, *severities] if any(s.verdict is Verdict.FAIL for s in each.scenarios)
@@ -96,6 +109,9 @@ def _finding(
         reason=scenario.reason,
         cause=scenario.cause,
         cast_loss=shown.cast_loss,
+        fires_at=shown.fires_at,
+        rejected_by=next((it.rejected_by for it in [scenario, *shown.scenarios] if it.rejected_by), None),
+        basic_schema=first.basic_schema if all(it.basic_schema for it in severities if it.breaks) else None,
         summary=_summary(shown, scenario, metric),
         incident=about.incident,
         next_step=advice if scenario.outcome.is_harmful or scenario.breach else None,
@@ -120,6 +136,8 @@ def _evidence(examined: Examined) -> Scenario:
                 each.rate,
             ),
         )
+    if examined.breaks and not examined.breaks.scenario.outcome.is_harmful and examined.let_through:
+        return examined.let_through[0]
     if examined.breaks:
         return examined.breaks.scenario
     tried = [
@@ -137,6 +155,8 @@ def _summary(examined: Examined, scenario: Scenario, metric: Metric) -> str:
     )
     if scenario.outcome is Outcome.NOT_APPLICABLE:
         return f"{what} were not injected: {scenario.reason}."
+    if scenario.would_be:
+        return f"{what} are stopped by {scenario.reason}."
     if scenario.outcome is Outcome.CAUGHT:
         return f"{what} are refused ({scenario.reason})."
     at = "" if fault.reshapes_frame else f" at {_share_of_rows(scenario, fault.columns[0].is_ordered)}"

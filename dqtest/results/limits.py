@@ -63,7 +63,8 @@ def enforce(
     # A limit that the clean data breaks would be blamed on every fault.
     limits = [each for each in limits if not at_baseline.get(each)]
     broken = 0
-    for scenario in (each for each in scenarios if limits and each.gate is Gate.ROUTINE and each.metrics):
+    answered = (each for each in scenarios if each.metrics and not each.rejected_by)
+    for scenario in (each for each in answered if limits and each.gate is Gate.ROUTINE):
         values = vars(scenario) | scenario.metrics
         if breaches := [breach for each in limits if (breach := each.breach(values[each.metric]))]:
             scenario.breach, scenario.verdict, broken = "; ".join(breaches), Verdict.FAIL, broken + 1

@@ -78,6 +78,9 @@ class Scenario:
     rows_struck: int = 0
     cells_changed: float = 0
     refused: float = 0
+    validated: bool = False
+    rejected_by: str | None = None
+    would_be: Outcome | None = None
     engine: str | None = None
     reason: str | None = None
     cause: str | None = None
@@ -97,6 +100,9 @@ class Finding:
     reason: str | None
     cause: str | None
     cast_loss: float | None
+    fires_at: float | None
+    rejected_by: str | None
+    basic_schema: str | None
     summary: str
     incident: str
     next_step: str | None
@@ -144,6 +150,55 @@ class Comparison:
 
 
 @dataclass(kw_only=True)
+class SchemaGrade:
+    """The counts are of scenarios, the worst case aside."""
+
+    name: str
+    library: str
+    checks: int
+    caught: int
+    blind_spots: int
+    needless_alarms: int
+    not_evaluated: list[str]
+
+
+@dataclass
+class GuardCheck:
+    columns: list[str]
+    name: str
+    fires_over: float
+    stops: list[str]
+    in_expectations: bool
+
+
+@dataclass(kw_only=True)
+class Proof:
+    file: str
+    batch_rows: int
+    batches: int
+    batches_rejected: int
+    windows: int
+    windows_rejected: int
+    false_alarms_from: list[str]
+    harmful: int
+    caught: int
+    harmful_above: int
+    caught_above: int
+    not_caught: list[str]
+
+
+@dataclass(kw_only=True)
+class Guard:
+    batch_rows: int
+    false_alarms: float
+    rows_derived: int
+    rows_held_out: int
+    drifting: list[str]
+    checks: list[GuardCheck]
+    proofs: list[Proof]
+
+
+@dataclass(kw_only=True)
 class Audit:
     format_version: int = FORMAT_VERSION
     versions: dict[str, str]
@@ -170,6 +225,8 @@ class Audit:
     not_run: dict[str, str]
     options: dict[str, Any]
     snapshot: Comparison | None = None
+    schema: SchemaGrade | None = None
+    guard: Guard | None = None
     findings: list[Finding]
     scenarios: list[Scenario]
 

@@ -17,6 +17,7 @@ _DIGITS = 4
 _TELLING = (
     *("max_rows", "threshold", "group", "time", "driver", "columns", "corruptions", "mechanisms"),
     *("budget", "column_budgets", "corruption_budgets", "fail_on", "min_coverage", "expected_errors"),
+    "schema",
 )
 # A key that a user mistyped would be dropped at the next update.
 _STRICT = {"extra": "forbid", "allow_inf_nan": False}
@@ -62,6 +63,8 @@ def is_watched(scenario: Scenario, gate_rate: float) -> bool:
 
 
 def harm_of(scenario: Scenario) -> Harm:
+    if scenario.outcome is Outcome.CAUGHT:
+        return Harm(scenario.outcome)
     error = scenario.uncertainty.error if scenario.uncertainty else None
     coverage = scenario.coverage if scenario.outcome is Outcome.ROWS_LOST else None
     numbers = (None if each is None else round(each, _DIGITS) for each in (scenario.loss, error, coverage))
@@ -92,7 +95,9 @@ def of_accepted(audit: Audit) -> Snapshot:
     findings = {finding_id(each) for each in watched if each.id in harmful}
     covered: dict[tuple[str, Outcome], float] = {}
     for scenario in sorted(watched, key=lambda each: -each.rate):
-        near = finding_id(scenario) in findings and (scenario.loss or 0) > RETRAINING * allowed_loss(scenario)
+        near = finding_id(scenario) in findings and (harm_of(scenario).loss or 0) > RETRAINING * allowed_loss(
+            scenario
+        )
         if not (near or scenario.id in harmful or scenario.verdict is Verdict.INCONCLUSIVE):
             continue
         if scenario.gate is not Gate.OUTAGE:

@@ -68,6 +68,8 @@ def allowed_loss(scenario: Scenario) -> float:
 
 
 def verdict_on(scenario: Scenario, fail_on: Collection[str], tail: float) -> Verdict:
+    if scenario.rejected_by:
+        return Verdict.PASS
     if scenario.outcome in (Outcome.CRASH, Outcome.ROWS_LOST):
         # In an outage, giving no answer is the right behaviour.
         if scenario.gate is Gate.OUTAGE:

@@ -13,15 +13,13 @@ from typing import Any
 from dqtest.errors import DqtestError, listing, unknown
 from dqtest.mlflow_calls import MODEL_URI
 from dqtest.option_readers import EXCLUSION, TEXT, flag
-from dqtest.options import DECLARED, OF_THE_RUN, Options
+from dqtest.options import DECLARED, OF_THE_RUN, VERBS, Options, options_of
 from dqtest.suite.document import Node, read_document
 from dqtest.words import folder_name
 
 MAX_CHECKS = 1000
-VERBS = ("audit",)
 SECTIONS = ("presets", "defaults", "quick", "checks")
 INPUTS = ("model", "data")
-KEYS = [*INPUTS, *(name for name in DECLARED if name not in OF_THE_RUN)]
 
 _MODULE_OBJECT = re.compile(r"[\w.]+(?<!\.py):[\w.]+")
 
@@ -29,6 +27,7 @@ _MODULE_OBJECT = re.compile(r"[\w.]+(?<!\.py):[\w.]+")
 @dataclass(frozen=True)
 class Check:
     name: str
+    verb: str
     model: Any
     data: Any
     options: Options
@@ -63,6 +62,7 @@ class _Written:
     where: str
     full: _Layer = field(default_factory=_Layer)
     quick: _Layer = field(default_factory=_Layer)
+    verb: str = ""
 
 
 class Suite:
@@ -74,7 +74,9 @@ class Suite:
         self._folder, self._data_dir = path.parent, data_dir
         root = read_document(path, self.name)
         sections = root.mapping("section", SECTIONS)
-        self._shared = _Written(root.where, *(self._layer(sections.get(it)) for it in ("defaults", "quick")))
+        self._shared = _Written(
+            root.where, self._layer(sections.get("defaults")), self._layer(sections.get("quick"))
+        )
         self._written: dict[str, _Written] = {}
         if "presets" in sections:
             for preset, where in sections["presets"].words():
@@ -112,18 +114,23 @@ class Suite:
     def _add_checks(self, checks: Node, where: str = "") -> None:
         for name, check in checks.mapping("check").items():
             for key, node in check.mapping("verb").items():
-                if key in KEYS:
+                if key in keys_of(None):
                     raise DqtestError(f"{key} is not under a verb.", "Indent it under `audit:`.").at(
                         node.where
                     )
             parts = check.mapping("verb", [*VERBS, "quick"])
-            if parts.keys().isdisjoint(VERBS):
-                raise DqtestError(f"The check {name} has no verb.", "Add `audit:` to it.").at(check.where)
+            if len(verbs := [each for each in parts if each in VERBS]) != 1:
+                raise DqtestError(
+                    f"The check {name} has {'two verbs' if verbs else 'no verb'}.",
+                    "Give it `audit:` or `guard:`.",
+                ).at(check.where)
             earlier = self._written.get(name, _Written(check.where))
-            full, quick = self._layer(parts["audit"]), self._layer(parts.get("quick"))
-            self._written[name] = _Written(where or check.where, earlier.full | full, earlier.quick | quick)
+            full, quick = (self._layer(parts.get(each), verbs[0]) for each in (verbs[0], "quick"))
+            self._written[name] = _Written(
+                where or check.where, earlier.full | full, earlier.quick | quick, verbs[0]
+            )
 
-    def _layer(self, options: Node | None) -> _Layer:
+    def _layer(self, options: Node | None, verb: str | None = None) -> _Layer:
         layer = _Layer()
         if options is None:
             return layer
@@ -132,7 +139,7 @@ class Suite:
                 raise DqtestError(
                     f"{name} belongs to a run, and not to a suite.", "Give it on the command line."
                 ).at(node.where)
-        for name, node in options.mapping("option", KEYS).items():
+        for name, node in options.mapping("option", keys_of(verb)).items():
             layer.places |= dict(node.words())
             try:
                 layer.values[name] = None if node.is_null else self._value(name, node.plain())
@@ -144,12 +151,16 @@ class Suite:
         return layer
 
     def _value(self, name: str, given: Any) -> Any:
-        value = TEXT.read(name, given) if name in INPUTS else getattr(Options.read({name: given}), name)
+        value = (
+            TEXT.read(name, given)
+            if name in (*INPUTS, "schema")
+            else getattr(Options.read({name: given}), name)
+        )
         if name in ("data", "train"):
             return (self._data_dir or self._folder) / Path(value).expanduser()
         if name in ("code", "snapshot"):
             return self._folder / value.expanduser()
-        if name == "model" and not (MODEL_URI.match(value) or _MODULE_OBJECT.fullmatch(value)):
+        if name in ("model", "schema") and not (MODEL_URI.match(value) or _MODULE_OBJECT.fullmatch(value)):
             return str(self._folder / Path(value).expanduser())
         if name == "metric":
             return self._beside_the_file(value)
@@ -163,6 +174,8 @@ class Suite:
         layer = self._shared.full | written.full
         layer = (layer | self._shared.quick | written.quick if quick else layer) | last
         values = {key: value for key, value in layer.values.items() if value is not None}
+        # What is shared applies where the verb has it.
+        values = {key: value for key, value in values.items() if key in (*INPUTS, *options_of(written.verb))}
         if absent := [key for key in INPUTS if key not in values]:
             raise DqtestError(
                 f"The check {name} has no {' and no '.join(absent)}.",
@@ -180,7 +193,13 @@ class Suite:
         else:
             values.pop("update_snapshot", None)
         model, data = values.pop("model"), values.pop("data")
-        return Check(name, model, data, Options(**values), self._folder, written.where, layer.places)
+        return Check(
+            name, written.verb, model, data, Options(**values), self._folder, written.where, layer.places
+        )
+
+
+def keys_of(verb: str | None) -> list[str]:
+    return [*INPUTS, *(name for name in options_of(verb) if name not in OF_THE_RUN)]
 
 
 def presets() -> dict[str, Path]:

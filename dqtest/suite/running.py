@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from dqtest.api import Judged, Report, audit_with
+from dqtest.api import Judged, Report, perform
 from dqtest.corruptions.catalogue import choose_corruptions
 from dqtest.errors import DqtestError, as_dqtest_error
 from dqtest.experiments.plan import choose_mechanisms
@@ -40,7 +40,7 @@ def run_check(check: Check, folder: Path | None, command: str | None, announce: 
     try:
         with importing_from([*(each for each in beside_the_model if each != Path()), check.folder]):
             options = replace(check.options, out=folder, mlflow=False)
-            report = audit_with(check.model, check.data, options, announce)
+            report = perform(check.verb, check.model, check.data, options, announce)
     except Exception as caught:
         if folder is not None:
             folders.remove_report(folder)

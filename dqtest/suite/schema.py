@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from dqtest.options import DECLARED, Declaration
-from dqtest.suite.reading import INPUTS, KEYS, MAX_CHECKS, VERBS, presets
+from dqtest.options import DECLARED, VERBS, Declaration
+from dqtest.suite.reading import INPUTS, MAX_CHECKS, keys_of, presets
 
 _INPUTS = {
     "model": "a model's file, an MLflow folder or URI, module:object or file.py:object",
@@ -16,7 +16,8 @@ _INPUTS = {
 
 def suite_schema() -> dict[str, Any]:
     options = {"$ref": "#/definitions/options"}
-    check = _closed(dict.fromkeys([*VERBS, "quick"], options)) | {"required": list(VERBS)}
+    verbs = {verb: {"allOf": [options, {"propertyNames": {"enum": keys_of(verb)}}]} for verb in VERBS}
+    check = _closed(verbs | {"quick": options}) | {"oneOf": [{"required": [verb]} for verb in VERBS]}
     preset = {"enum": list(presets())}
     sections = {
         "presets": {"anyOf": [{"type": "array", "items": preset}, preset]},
@@ -28,7 +29,7 @@ def suite_schema() -> dict[str, Any]:
         name: {"description": _INPUTS[name], "type": ["string", "null"]}
         if name in INPUTS
         else _option(DECLARED[name])
-        for name in KEYS
+        for name in keys_of(None)
     }
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",

@@ -100,6 +100,11 @@ class Column:
     def deviation(self) -> float:
         return float(self.finite.std()) if len(self.finite) else 0.0
 
+    @cached_property
+    def spread(self) -> float:
+        """How wide the bulk of the values is; never 0."""
+        return float(np.subtract(*np.quantile(self.finite, [0.9, 0.1]))) or self.deviation or 1
+
     def per_row(self, per_level: Array, gap: float) -> Array:
         by_row: Array = np.append(per_level, gap)[self.codes]
         return by_row

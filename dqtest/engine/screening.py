@@ -1,0 +1,135 @@
+"""Finds the draws that a schema rejects, in few calls to its library. docs/schemas.md has the method."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dqtest.arrays import Array, Mask
+from dqtest.corruptions.corruption import Fault
+from dqtest.engine.selections import Selection
+from dqtest.schemas.schema import Schema, Validate, Validation
+from dqtest.table.edits import Edit
+
+_ROUNDING = 1e-9
+
+
+@dataclass
+class Screen:
+    """A schema, and the clean frame that it accepts. `literal` has it validate each draw whole."""
+
+    schema: Schema
+    frame: pd.DataFrame
+    literal: bool = False
+    turn: threading.Lock = field(default_factory=threading.Lock)
+    across_rows: Callable[[frozenset[Hashable]], Validate | None] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.across_rows = cache(self.schema.across_rows)
+
+
+@dataclass(frozen=True)
+class _Tally:
+    """One check of one column: its sum on the clean rows, and what striking each of `rows` adds."""
+
+    check: str
+    place: int  # the column's, among the fault's
+    clean: float
+    rows: Array
+    added: Array
+    changed: Mask
+
+    def rejects(self, masks: Sequence[Mask]) -> bool:
+        mask = masks[self.place % len(masks)]
+        total = self.clean + self.added @ mask[self.rows]
+        # The clean values take the struck ones' dtype only once a cell has changed.
+        return bool(total > _ROUNDING and (mask & self.changed).any())
+
+
+class Screening:
+    """One fault before one schema."""
+
+    def __init__(self, screen: Screen, fault: Fault, edits: Sequence[Sequence[Edit]]) -> None:
+        self._screen, self._fault, self._edits = screen, fault, edits
+        self.broken: set[str] = set()  # checks that could not be evaluated on some draw
+        self._tallies: dict[int, list[_Tally]] = {}
+        self._wholly_struck: dict[int, str | None] = {}
+        self._whole = screen.literal or fault.reshapes_frame
+        names = frozenset(column.name for column in fault.columns)
+        self._rest = screen.schema.validate if self._whole else screen.across_rows(names)
+
+    @property
+    def needs_calls(self) -> bool:
+        """Whether a draw that no check of single values rejects still has to be validated."""
+        return self._rest is not None
+
+    def rejecting(self, selection: Selection, series: int, count: int, calls: int) -> str | None:
+        """The check that rejects the draws, if all are. At most `calls` of them go to the library."""
+        check, allowed = None, calls
+        for repeat in range(selection.repeats):
+            masks, vector = selection.masks(series, count, repeat), repeat % len(self._edits)
+            if by_value := next((it.check for it in self._tallies_of(vector) if it.rejects(masks)), None):
+                check = check or by_value
+            elif self._rest and calls and (found := self._validated(self._rest, vector, masks)):
+                check, calls = check or found, calls - 1
+            elif calls or not (self._rest and allowed):
+                return None
+        return check
+
+    def _validated(self, validate: Validate, vector: int, masks: Sequence[Mask]) -> str | None:
+        everywhere = all(each.all() for each in masks)
+        if everywhere and vector in self._wholly_struck:
+            return self._wholly_struck[vector]
+        frame = self._screen.frame.copy(deep=False)
+        for place, edit in enumerate(self._edits[vector]):
+            frame[edit.column.name] = edit.mixed(masks[place % len(masks)]).set_axis(frame.index)
+        with self._screen.turn:
+            try:
+                validation = validate(self._fault.reshape(frame) if self._fault.reshapes_frame else frame)
+            except Exception:  # a parser of the user's raised, which is no verdict on the frame
+                validation = Validation(broken={"a parser": ""})
+            self.broken.update(validation.broken)
+        check = next(iter(validation.failed), None)
+        if everywhere:
+            self._wholly_struck[vector] = check
+        return check
+
+    def _tallies_of(self, vector: int) -> list[_Tally]:
+        if vector not in self._tallies:
+            edits = [] if self._whole else self._edits[vector]
+            self._tallies[vector] = [
+                each for at, edit in enumerate(edits) for each in self._weighed(at, edit)
+            ]
+        return self._tallies[vector]
+
+    def _weighed(self, place: int, edit: Edit) -> Iterable[_Tally]:
+        changed = np.flatnonzero(edit.changed)
+        values = pd.concat([edit.cast, edit.struck.take(changed)], ignore_index=True)
+        firsts, codes = _distinct(values)
+        with self._screen.turn:
+            weights = self._screen.schema.weigh(edit.column.name, values.take(firsts).reset_index(drop=True))
+            self.broken.update(weights.broken)
+        for check, weight in weights.of_check.items():
+            clean, struck = np.split(weight[codes], [len(edit.cast)])
+            moves = struck != clean[changed]
+            if moves.any() or clean.sum() > _ROUNDING:
+                added = (struck - clean[changed])[moves]
+                yield _Tally(check.rstrip(), place, float(clean.sum()), changed[moves], added, edit.changed)
+
+
+def _distinct(values: pd.Series[Any]) -> tuple[Array, Array]:
+    """The place of each distinct value, and each row's among those. 1, 1.0 and True are distinct."""
+    keys = np.arange(len(values))
+    with suppress(TypeError):  # lists and the like cannot be hashed
+        keys = pd.factorize(values)[0]
+    if values.dtype == object:
+        keys = keys + (len(values) + 1) * pd.factorize(np.array(list(map(type, values.tolist()))))[0]
+    _, firsts, codes = np.unique(keys, return_index=True, return_inverse=True)
+    return firsts, codes

@@ -1,0 +1,106 @@
+"""What schema would stop the faults that hurt, without crying wolf?"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from dqtest.arrays import Array
+from dqtest.errors import DqtestError, listing
+from dqtest.experiments.audit import Announce, Progress, audit_in_full, without_warnings
+from dqtest.guarding.as_expectations import as_json_text, has_an_equal
+from dqtest.guarding.as_pandera import as_source, literal
+from dqtest.guarding.deriving import Design, derive
+from dqtest.guarding.proof import prove
+from dqtest.options import Options
+from dqtest.preflight.baseline import Baseline
+from dqtest.results.records import Audit, Guard, GuardCheck, Proof, Verdict
+from dqtest.schemas.loading import load_schema
+from dqtest.table.table import Table
+from dqtest.words import count, percent
+
+LEAST_ROWS = 300
+_BLOCKS = 24
+# Clean batches, and struck ones for each scenario. Great Expectations takes twenty times as long for each.
+_BATCHES = {"schema.py": (200, 3), "expectations.json": (10, 1)}
+
+
+def run_guard(
+    model: Any, data: Any, options: Options, announce: Announce, progress: Progress
+) -> tuple[Audit, dict[str, str]]:
+    """The audit with its guard, and the text of each of the guard's files."""
+    audit, bench, examined = audit_in_full(model, data, options, announce, progress, _require_a_fit)
+    with without_warnings(), TemporaryDirectory() as folder:
+        reference, held_out = _split(bench.table, options.batch_rows)
+        design = derive(bench, examined, reference)
+        files = {"schema.py": as_source(design), "expectations.json": as_json_text(design)}
+        proofs = []
+        for name, text in files.items():
+            Path(folder, name).write_text(text, "utf-8")
+            if name == "schema.py" or (find_spec("great_expectations") and _all_text(design)):
+                schema = load_schema(Path(folder, name))
+                proofs.append(prove(name, schema, bench, examined, held_out, *_BATCHES[name]))
+    guard = Guard(
+        batch_rows=options.batch_rows,
+        false_alarms=options.false_alarms,
+        rows_derived=len(reference),
+        rows_held_out=len(held_out),
+        drifting=[str(each) for each in design.drifting],
+        checks=list(_checks(design)),
+        proofs=proofs,
+    )
+    verdict, reason = _decision(proofs[0], options)
+    return replace(audit, verdict=verdict, reason=reason, rows_needed=None, guard=guard), files
+
+
+def _require_a_fit(baseline: Baseline) -> None:
+    if baseline.table.rows < LEAST_ROWS:
+        raise DqtestError(
+            f"The data has {baseline.table.rows:,} rows, and a guard needs at least {LEAST_ROWS}.",
+            "Give more: with several batches' worth, its limits can be tight.",
+        )
+    literal(list(baseline.table.frame.columns))
+
+
+def _all_text(design: Design) -> bool:
+    """Great Expectations knows columns only by text."""
+    return all(isinstance(each, str) for each in design.inputs)
+
+
+def _split(table: Table, batch_rows: int) -> tuple[Array, Array]:
+    """Every third stretch is held out, so that both parts have consecutive rows from every season."""
+    order = np.arange(table.rows) if table.time is None else np.argsort(table.time.numbers, kind="stable")
+    held_out = np.arange(table.rows) // max(min(batch_rows, table.rows // _BLOCKS), 1) % 3 == 1
+    return order[~held_out], order[held_out]
+
+
+def _checks(design: Design) -> Iterator[GuardCheck]:
+    for name, stopped in (("is_numeric", design.numeric), ("not_nullable", design.without_gaps)):
+        for column, stops in stopped.items():
+            yield GuardCheck([str(column)], name, 0, list(dict.fromkeys(stops)), in_expectations=True)
+    if design.in_order:
+        yield GuardCheck([], "column_order", 0, design.in_order, in_expectations=True)
+    for rule in design.rules:
+        limit = design.limits.highest(rule.allowed, design.batch_rows)
+        yield GuardCheck(list(map(str, rule.columns)), rule.name, limit, rule.stops, has_an_equal(rule))
+
+
+def _decision(proof: Proof, options: Options) -> tuple[Verdict, str]:
+    trials = [(proof.batches_rejected, proof.batches), (proof.windows_rejected, proof.windows)]
+    alarms = f"rejects {sum(it[0] for it in trials):,} of {sum(it[1] for it in trials):,} clean batches"
+    if proof.false_alarms_from:
+        alarms += f", through {listing(proof.false_alarms_from, limit=3)}"
+    # A single alarm can be a real fault in the rows that were taken for clean.
+    if any(part > options.false_alarms * whole and (part > 1 or whole == 1) for part, whole in trials):
+        return Verdict.FAIL, f"The guard {alarms}. Derive it from more rows, or remove that check."
+    at = f"at {percent(options.gate_rate)} of rows"
+    if not proof.harmful:
+        return Verdict.PASS, f"Nothing is harmful {at}. The guard {alarms}."
+    found = f"catches {proof.caught:,} of the {count(proof.harmful, 'scenario')} harmful {at}"
+    return Verdict.PASS, f"The guard {found}, and {alarms}."

@@ -1,0 +1,148 @@
+"""Writes down what was audited, and how."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import sklearn
+
+import dqtest
+from dqtest.corruptions.catalogue import CATALOGUE
+from dqtest.corruptions.corruption import Corruption
+from dqtest.corruptions.mechanisms import WORST_CASE
+from dqtest.experiments.plan import ALL_MECHANISMS
+from dqtest.metrics.tallies import ClassificationTally
+from dqtest.mlflow_calls import MODEL_URI
+from dqtest.option_readers import Exclusion
+from dqtest.options import RECORDED, Options
+from dqtest.preflight.baseline import Baseline
+from dqtest.results.findings import Examined
+from dqtest.results.records import Audit, Outcome, Scenario, SchemaGrade
+from dqtest.results.verdict import decide
+from dqtest.schemas.schema import Schema
+from dqtest.table.column import Column
+from dqtest.table.fingerprints import fingerprint
+from dqtest.words import percent
+
+RARE = 0.1  # a positive class under this share gets the advice to judge the model on its scores
+
+
+def record(model: Any, data: Any, baseline: Baseline, scenarios: list[Scenario], options: Options) -> Audit:
+    """The audit as the budgets alone decide it, before its findings are summed up."""
+    scorer, task, table = baseline.scorer, baseline.system.task, baseline.table
+    labels = [] if baseline.labels is None else [Column(baseline.target, baseline.labels, table.blocks)]
+    return Audit(
+        versions={each.__name__: each.__version__ for each in (dqtest, np, pd, sklearn)},
+        **vars(decide(scenarios, options.fail_on, table.rows)),
+        model=_name_of(model),
+        data=_name_of(data),
+        task=task.name,
+        rows=table.rows,
+        rows_answered=int(scorer.clean.kept.sum()),
+        fingerprints={each.label: fingerprint(each) for each in [*table.columns, *labels]},
+        target=baseline.target,
+        positive_label=str(task.classes.labels[task.positive])
+        if task.classes and task.positive is not None
+        else None,
+        metric=scorer.metric.name,
+        metric_title=scorer.metric.title,
+        higher_is_better=scorer.direction > 0,
+        nr_error=scorer.tally.error_name,
+        baseline=baseline_scores(baseline),
+        baseline_error=_finite(scorer.baseline_error),
+        groups=_group_scores(baseline),
+        preflight=baseline.inferences,
+        notes=_advice(baseline, options),
+        not_run={},
+        options=_recorded(options),
+        findings=[],
+        scenarios=scenarios,
+    )
+
+
+def _name_of(thing: Any) -> str:
+    if isinstance(thing, str | os.PathLike):
+        return str(thing) if MODEL_URI.match(str(thing)) else Path(thing).name
+    return str(getattr(thing, "__name__", type(thing).__name__) if callable(thing) else type(thing).__name__)
+
+
+def _finite(value: Any) -> float | None:
+    return float(value) if math.isfinite(value) else None
+
+
+def baseline_scores(baseline: Baseline) -> dict[str, float | None]:
+    scorer = baseline.scorer
+    scores = {name: _finite(scorer.tally.metric(name, scorer.sums)) for name in scorer.tally.names}
+    return scores | {scorer.metric.name: scorer.baseline}
+
+
+def _group_scores(baseline: Baseline) -> dict[str, dict[str, float | None]]:
+    names, codes = baseline.table.group_codes()
+    scores = zip(names, np.bincount(codes), baseline.scorer.group_baselines, strict=False)
+    return {name: {"rows": int(rows), "baseline": _finite(score)} for name, rows, score in scores}
+
+
+def _advice(baseline: Baseline, options: Options) -> list[str]:
+    tally = baseline.scorer.tally
+    if options.metric is not None or not isinstance(tally, ClassificationTally) or tally.positive is None:
+        return []
+    share = float(np.mean(tally.truth[tally.clean.kept] == tally.positive))
+    if share >= RARE:
+        return []
+    return [
+        f"Only {percent(share)} of rows are positive. To judge the ranking, try --metric average_precision."
+    ]
+
+
+def not_run(
+    baseline: Baseline, options: Options, corruptions: Sequence[Corruption], mechanisms: Sequence[str]
+) -> dict[str, str]:
+    """What the audit left out, each with the flag that brings it in."""
+    sections = [
+        (baseline.target is None, "scores against labels", "--target COL"),
+        (options.schema is None, "your schema's blind spots", "--schema FILE"),
+        (options.group is None, "loss per group", "--group COL"),
+        (options.time is None and "burst" in mechanisms, "bursts in time order", "--time COL"),
+        (WORST_CASE not in mechanisms, "worst-case scenarios", "--mechanisms worst_case"),
+        (bool({*ALL_MECHANISMS} - {WORST_CASE, *mechanisms}), "other mechanisms", "--mechanisms"),
+        (bool({*CATALOGUE} - {each.name for each in corruptions}), "other corruptions", "--corruptions"),
+    ]
+    return {section: flag for left_out, section, flag in sections if left_out}
+
+
+def _recorded(options: Options) -> dict[str, Any]:
+    """The options that can change a number."""
+
+    def recorded(value: Any) -> Any:
+        if isinstance(value, tuple):
+            return [recorded(each) for each in value]
+        if isinstance(value, Exclusion):
+            return vars(value)
+        if callable(value) or isinstance(value, os.PathLike):
+            return _name_of(value)
+        return value if isinstance(value, str | int | float | None) else str(value)
+
+    given = {name: getattr(options, name) for name in RECORDED}
+    return {
+        name: _name_of(value) if name in ("train", "schema") and value is not None else recorded(value)
+        for name, value in given.items()
+    }
+
+
+def schema_grade(schema: Schema, given: Any, examined: Sequence[Examined]) -> SchemaGrade:
+    counted = [each for fault in examined for each in fault.scenarios if each.mechanism != WORST_CASE]
+    return SchemaGrade(
+        name=_name_of(given),
+        library=schema.library,
+        checks=schema.size,
+        caught=sum(each.would_be is not None for each in counted),
+        blind_spots=sum(each.outcome.is_harmful for each in counted),
+        needless_alarms=sum(bool(each.rejected_by) and each.outcome is Outcome.TOLERATED for each in counted),
+        not_evaluated=sorted({name for each in examined for name in each.not_evaluated}),
+    )

@@ -1,0 +1,82 @@
+"""A guard as a Great Expectations suite, as far as fixed limits can say the same."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any
+
+from dqtest.errors import listing
+from dqtest.guarding import conditions
+from dqtest.guarding.deriving import Design
+from dqtest.guarding.rules import Rule
+
+SMALLEST_BATCH = 50  # `mostly` cannot follow a batch's size, so it leaves room for one this small
+
+_NUMERIC = [
+    *(f"{kind}{bits}" for kind in ("int", "uint", "Int", "UInt") for bits in (8, 16, 32, 64)),
+    *("float32", "float64", "Float32", "Float64", "int", "float"),
+]
+_EQUALS = {
+    conditions.gaps: ("not_be_null", ()),
+    conditions.outside_range: ("be_between", ("min_value", "max_value")),
+    conditions.unknown_level: ("be_in_set", ("value_set",)),
+    conditions.one_of: ("not_be_in_set", ("value_set",)),
+}
+
+
+def has_an_equal(rule: Rule) -> bool:
+    return rule.of_values and rule.condition in _EQUALS
+
+
+def as_json_text(design: Design) -> str:
+    missing = [f"{listing(rule.columns)}: {rule.name}" for rule in design.rules if not has_an_equal(rule)]
+    notes = (
+        f"For batches of {_smallest(design):,} rows or more. The checks under meta.no_equal are only in "
+        "schema.py: their limits follow the batch's size, or Great Expectations has no such check."
+    )
+    suite = {
+        "name": "dqtest_guard",
+        "notes": notes,
+        "meta": {"no_equal": list(dict.fromkeys(missing))},
+        "expectations": list(_expectations(design)),
+    }
+    return json.dumps(suite, indent=2, ensure_ascii=False, default=lambda each: each.item()) + "\n"
+
+
+def _smallest(design: Design) -> int:
+    return max(
+        [min(SMALLEST_BATCH, design.batch_rows), *(it.min_rows for it in design.rules if has_an_equal(it))]
+    )
+
+
+def _expectations(design: Design) -> Iterator[dict[str, Any]]:
+    if design.in_order:
+        yield _one("expect_table_columns_to_match_ordered_list", design.in_order, column_list=design.inputs)
+    for name in design.inputs:
+        yield _one("expect_column_to_exist", ["column_dropped", "column_renamed"], column=name)
+        if name in design.numeric:
+            yield _of_values("be_in_type_list", design.numeric[name], name, type_list=_NUMERIC)
+        if name in design.without_gaps:
+            yield _of_values("not_be_null", design.without_gaps[name], name)
+        for rule in (each for each in design.rules if each.columns == (name,) and has_an_equal(each)):
+            kind, keys = _EQUALS[rule.condition]
+            limit = max(
+                design.limits.highest(rule.usual, min(SMALLEST_BATCH, design.batch_rows)),
+                design.limits.highest(rule.allowed, design.batch_rows),
+            )
+            # But for gaps, `mostly` is a share of the rows that have a value.
+            limit /= 1 if rule.condition is conditions.gaps else design.filled[name]
+            mostly = max(math.floor(1000 * (1 - limit)) / 1000, 0)
+            yield _of_values(
+                kind, rule.stops, name, **dict(zip(keys, rule.arguments, strict=True)), mostly=mostly
+            )
+
+
+def _of_values(kind: str, stops: Sequence[str], column: Hashable, **kwargs: Any) -> dict[str, Any]:
+    return _one(f"expect_column_values_to_{kind}", stops, column=column, **kwargs)
+
+
+def _one(kind: str, stops: Sequence[str], **kwargs: Any) -> dict[str, Any]:
+    return {"type": kind, "kwargs": kwargs, "meta": {"stops": list(dict.fromkeys(stops))}}

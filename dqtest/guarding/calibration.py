@@ -1,0 +1,111 @@
+"""How high each rule's share goes on clean batches, shuffled or consecutive."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import brentq
+from scipy.special import bdtrc, chdtrc, ndtri
+
+from dqtest.arrays import Array, Mask
+from dqtest.guarding import conditions
+from dqtest.guarding.rules import Rule
+
+# The rate that one set of reference rows gives varies around the rate aimed at, so aim well under the budget.
+_AIM = 0.25
+_LEAST_WINDOWS = 8
+_SMALLEST_BATCH = 50  # for a check on frequencies
+_DRIFT_BY_CHANCE = 1e-5
+_DRIFT_DEVIATIONS = 2.5
+_HARDER_SEASON = 0.5  # of the spread of the windows' means
+
+
+@dataclass(frozen=True)
+class Limits:
+    """When a share is too high: what schema.py is told, and the same as a plain limit."""
+
+    reference_rows: int
+    surprise: float
+
+    @classmethod
+    def sharing(cls, budget: float, checks: int, reference_rows: int) -> Limits:
+        return cls(reference_rows, round(float(ndtri(_AIM * budget / max(checks, 1))) ** 2, 1))
+
+    def highest(self, usual: float, rows: int) -> float:
+        """The highest share that passes in a batch of this size."""
+
+        def excess(share: float) -> float:
+            return conditions.surprise(share * rows, rows, usual, self.reference_rows) - self.surprise
+
+        return 1.0 if usual >= 1 or excess(1) <= 0 else float(brentq(excess, usual, 1))
+
+
+class Calibration:
+    def __init__(self, frame: pd.DataFrame, batch_rows: int, kept: float) -> None:
+        """`frame` has the reference rows in order, which are the share `kept` of the data's."""
+        self._frame, self._half = frame, max(batch_rows // 2, 1)
+        # Windows span half a batch, so that batches down to that size are covered.
+        size = max(int(min(self._half * kept, len(frame) / _LEAST_WINDOWS)), 1)
+        self._size, self._starts = size, np.arange(0, len(frame) - size + 1, size)
+        self._in_windows: dict[Rule, Array] = {}
+        self.drifting: set[Hashable] = set()
+
+    def measure(self, rule: Rule, hits: Mask | None = None) -> None:
+        if rule.condition is conditions.commonest_value:
+            # The smaller the batch, the larger the share of whichever value is commonest in it.
+            starts = self._starts[:: -(-len(self._starts) // 50)]
+            counts = np.array([rule.hits(self._frame[at : at + self._size]).sum() for at in starts])
+            rule.seen = float(counts.mean() / self._size)
+        else:
+            hits = rule.hits(self._frame) if hits is None else hits
+            counts = self._by_window(hits).sum(axis=1)
+            rule.seen = float(hits.mean())
+        self._in_windows[rule] = counts
+        if len(rule.columns) == 1 and self._varies(counts):
+            self.drifting.add(rule.columns[0])
+
+    def settle(self, rules: Sequence[Rule]) -> None:
+        """Sets each rule's usual share, once all of a column's rules have shown whether it drifts."""
+        for rule in rules:
+            counts = self._in_windows[rule]
+            drifts = not self.drifting.isdisjoint(rule.columns) or self._varies(counts)
+            rule.usual = rule.allowed = self._peak(self._in_a_harder_season(rule)) if drifts else rule.seen
+            if rule.of_values and not (drifts and rule.seen):
+                rule.min_rows = 1
+            elif self.drifting or drifts or rule.condition is conditions.commonest_value:
+                rule.min_rows = self._half  # a few consecutive rows can all be alike
+            else:
+                rule.min_rows = min(_SMALLEST_BATCH, self._half)
+
+    def _varies(self, counts: Array) -> bool:
+        """Whether windows differ by more than shuffled rows would."""
+        share = counts.mean() / self._size
+        if not 0 < share < 1:
+            return False
+        if min(share, 1 - share) * self._size < 5:
+            rare = counts if share < 0.5 else self._size - counts
+            chance = len(counts) * bdtrc(rare.max() - 1, self._size, min(share, 1 - share))
+        else:
+            chance = chdtrc(len(counts) - 1, counts.var() * len(counts) / (self._size * share * (1 - share)))
+        return bool(chance < _DRIFT_BY_CHANCE)
+
+    def _by_window(self, values: Array) -> Array:
+        return values[: len(self._starts) * self._size].reshape(-1, self._size)
+
+    def _in_a_harder_season(self, rule: Rule) -> Array:
+        """Next summer may be hotter than the one seen, and a share past a limit near the top then leaps."""
+        if rule.condition not in (conditions.above, conditions.below):
+            return self._in_windows[rule]
+        values = self._by_window(conditions.numbers(self._frame[rule.columns[0]]))
+        room = _HARDER_SEASON * np.nanstd(np.nanmean(np.where(np.isinf(values), np.nan, values), axis=1))
+        (limit,) = rule.arguments
+        hits = values > limit - room if rule.condition is conditions.above else values < limit + room
+        return np.asarray(hits.sum(axis=1))
+
+    def _peak(self, counts: Array) -> float:
+        """Well past the highest window seen, on a scale on which noise is the same at any share."""
+        angles = np.arcsin(np.sqrt(counts / self._size))
+        return float(np.sin(min(angles.max() + _DRIFT_DEVIATIONS * angles.std(ddof=1), np.pi / 2)) ** 2)

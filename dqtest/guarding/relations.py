@@ -1,0 +1,101 @@
+"""Checks on two columns, for stale or swapped values, each of which looks valid by itself."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dqtest.arrays import Array, Mask
+from dqtest.corruptions.association import Associations
+from dqtest.guarding import conditions
+from dqtest.guarding.rules import Rule, rounded
+from dqtest.schemas.profile import common_levels, is_true_category
+from dqtest.table.column import Column, Kind
+
+_PARTNERS = 3
+_FOLDS = 5
+_TAILS = (0.002, 0.02)
+_RARE_PAIRS = (0.05, 0.3)  # of the count that independent columns would give
+_ROWS_PER_GROUP = 100
+_MOST_GROUPS = 24
+
+Fit = Callable[[Mask], Rule]  # from the rows to learn from
+
+
+def relations_of(
+    wanting: Sequence[Column], columns: Sequence[Column], frame: pd.DataFrame
+) -> Iterator[tuple[Rule, Mask]]:
+    """Each rule, with its hits on rows that it did not learn from: on the others it looks too good."""
+    usable = [it for it in columns if len(it.levels) > 1 and (_is_number(it) or is_true_category(it))]
+    associations, folds = Associations(columns), np.arange(len(frame)) * _FOLDS // len(frame)
+    pairs = dict.fromkeys(
+        pair
+        for column in wanting
+        if column in usable
+        for other in islice(_partners(column, usable, associations), _PARTNERS)
+        for pair in ((column, other), (other, column))
+    )
+    for fit in (fit for pair in pairs for fit in _fits(*pair)):
+        hits = [fit(folds != fold).hits(frame[folds == fold]) for fold in range(_FOLDS)]
+        yield fit(folds >= 0), np.concatenate(hits)
+
+
+def _is_number(column: Column) -> bool:
+    return column.kind is Kind.NUMBER and bool(len(column.finite))
+
+
+def _partners(column: Column, usable: Sequence[Column], associations: Associations) -> Iterator[Column]:
+    others = [each for each in usable if each is not column]
+    while others:
+        yield (closest := associations.closest(column, others))
+        others.remove(closest)
+
+
+def _fits(column: Column, by: Column) -> list[Fit]:
+    if _is_number(column):
+        return [partial(_ranges, column, by, tail) for tail in _TAILS]
+    return [] if _is_number(by) else [partial(_pairs, column, by, rarity) for rarity in _RARE_PAIRS]
+
+
+def _ranges(column: Column, by: Column, tail: float, rows: Mask) -> Rule:
+    rows = rows & np.isfinite(column.numbers)
+    keys: list[Any]
+    if _is_number(by):
+        groups = int(np.clip(len(by) // _ROWS_PER_GROUP, 2, _MOST_GROUPS))
+        cuts = np.quantile(by.finite, np.arange(1, groups + 1) / groups, method="nearest")
+        keys = sorted(set(rounded(np.unique(by.finite) if len(by.levels) <= groups else cuts, by, up=True)))
+        places, condition = np.searchsorted(keys, by.numbers), conditions.unusual_for_value
+    else:
+        keys = common_levels(by)
+        places, condition = pd.Index(keys).get_indexer(pd.Index(by.values)), conditions.unusual_for_level
+    ranges = {}
+    for place, key in enumerate(keys):
+        values: Array = column.numbers[rows & (places == place)]
+        low, high = np.quantile(
+            values if len(values) >= _ROWS_PER_GROUP / 5 else column.finite, [tail, 1 - tail]
+        )
+        ranges[key] = (
+            *rounded(np.array([low]), column, up=False),
+            *rounded(np.array([high]), column, up=True),
+        )
+    return Rule((column.name, by.name), condition, (ranges,))
+
+
+def _pairs(column: Column, by: Column, rarity: float, rows: Mask) -> Rule:
+    rows = rows & (column.codes >= 0) & (by.codes >= 0)
+    counts = np.zeros((len(by.levels), len(column.levels)))
+    np.add.at(counts, (by.codes[rows], column.codes[rows]), 1)
+    by_chance = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / max(counts.sum(), 1)
+    # Only where chance would give several rows, which also keeps rare levels unnamed.
+    is_rare = (counts <= rarity * by_chance) & (by_chance >= 5)
+    rare = {
+        level: column.levels[row].tolist()
+        for level, row in zip(by.levels.tolist(), is_rare, strict=True)
+        if row.any()
+    }
+    return Rule((column.name, by.name), conditions.unusual_pair, (rare,))

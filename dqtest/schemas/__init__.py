@@ -1,0 +1,1 @@
+"""pandera and Great Expectations behind one protocol."""
