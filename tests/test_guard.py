@@ -14,6 +14,10 @@ import pandera.pandas as pa
 import pytest
 from samples import INPUTS, customers, every_kind_of_column
 from scipy.stats import chi2_contingency
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 import dqtest
 from dqtest.guarding.conditions import surprise
@@ -219,3 +223,52 @@ def test_the_loop_in_the_readme(dqtest_command):
     saved = json.loads(Path("dqtest-report/report.json").read_text("utf-8"))
     left = {each["corruption"] for each in saved["findings"] if each["outcome"] == "silent"}
     assert left == {"stale"} and "Stale values in support_calls" in again[1]
+
+
+def test_one_cell_is_enough_where_one_cell_does_the_harm():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.normal(0, 1, 900), "city": rng.choice(["a", "b"], 900)}).convert_dtypes()
+    encoder = make_column_transformer(
+        (OneHotEncoder(categories=[["a", "b", "rare"]]), ["city"]), remainder="passthrough"
+    )
+    model = make_pipeline(encoder, Ridge()).fit(frame, frame["x"])
+    corruptions = ["sentinel=-999", "unseen_level", "empty_string"]
+    report = dqtest.guard(model, frame, labels=False, corruptions=corruptions, **QUICK)
+
+    def with_one(column, value):
+        return failing(report.schema, frame.assign(**{column: frame[column].mask(frame.index == 0, value)}))
+
+    assert report.verdict == "pass" and [each.batches_rejected for each in report.result.guard.proofs] == [
+        0,
+        0,
+    ]
+    assert (with_one("x", -999), with_one("city", "new"), with_one("city", "rare")) == (
+        ["in_range"],
+        ["isin"],
+        [],
+    )
+    assert not failing(report.schema, frame.iloc[0].to_frame().T)
+
+
+def test_a_few_people_with_many_rows_each_are_not_a_category():
+    rng = np.random.default_rng(0)
+    people = rng.integers(0, 10, 900)
+    frame = pd.DataFrame(
+        {
+            "contact": [f"secret{each}@example.invalid" for each in people],
+            "lastName": [f"secret{each}" for each in people],
+            "card": np.where(people == 0, 4111111111111111, rng.integers(4e15, 5e15, 900)),
+        }
+    )
+
+    def system(rows):
+        return (
+            rows["contact"].isin(frame["contact"][:3])
+            + rows["lastName"].isin(frame["lastName"][:3]) * 1.0
+            + (rows["card"] == 4111111111111111)
+        )
+
+    files = dqtest.guard(
+        system, frame, labels=False, task="regression", corruptions=["typo", "frozen"], **QUICK
+    ).files
+    assert not re.search("secret|41111", "".join(files.values()))

@@ -235,3 +235,11 @@ def test_the_bare_audit_says_what_a_basic_schema_would_stop_and_keeps_its_verdic
         }.items()
     )
     assert not any(each.outcome == "caught" for each in report.scenarios) and "A schema" in str(report)
+
+
+def test_harm_between_the_scored_rates_is_named(model, rows):
+    schema = suite(expect("column_values_to_not_be_null", "income", mostly=0.6))
+    report = audit(model, rows, schema, corruptions=["missing"], rates=[0.5], gate_rate=0.01)
+    assert outcomes(report) == {"missing": "caught"} and "hurt before it fires" in " ".join(
+        str(report).split()
+    )

@@ -27,7 +27,6 @@ def add_command(commands: Commands) -> argparse.ArgumentParser:
 
 def run(arguments: argparse.Namespace) -> int:
     code = run_and_show("guard", arguments.model, arguments.data, given_options(arguments), arguments.debug)
-    schema = Path(arguments.out, "schema.py")
-    print(f"Written   {schema} and {schema.with_name('expectations.json')}")
-    print(f"\nTo see what is left, run your audit again with:\n  {shlex.join(['--schema', str(schema)])}")
+    flag = shlex.join(["--schema", str(Path(arguments.out, "schema.py"))])
+    print(f"\nThe guard is in {arguments.out}. To see what it leaves, run your audit again with:\n  {flag}")
     return code

@@ -49,6 +49,7 @@ def run_audit(model: Any, data: Any, options: Options, announce: Announce, progr
 
 class Audited(NamedTuple):
     audit: Audit
+    baseline: Baseline
     bench: Bench
     examined: list[Examined]
 
@@ -103,7 +104,7 @@ def audit_in_full(
     changes = audit.snapshot.changes if audit.snapshot else []
     regressed = {each.scenario for each in changes if each.status.is_regression}
     audit = replace(audit, **vars(decision), findings=sum_up(examined, scorer.metric, regressed))
-    return Audited(audit, bench, examined)
+    return Audited(audit, baseline, bench, examined)
 
 
 def _decision(audit: Audit, limits: Sequence[Limit]) -> Decision:

@@ -35,15 +35,16 @@ def run_guard(
     model: Any, data: Any, options: Options, announce: Announce, progress: Progress
 ) -> tuple[Audit, dict[str, str]]:
     """The audit with its guard, and the text of each of the guard's files."""
-    audit, bench, examined = audit_in_full(model, data, options, announce, progress, _require_a_fit)
+    audit, baseline, bench, examined = audit_in_full(model, data, options, announce, progress, _require_a_fit)
     with without_warnings(), TemporaryDirectory() as folder:
         reference, held_out = _split(bench.table, options.batch_rows)
-        design = derive(bench, examined, reference)
-        files = {"schema.py": as_source(design), "expectations.json": as_json_text(design)}
-        proofs = []
+        design = derive(bench, examined, baseline.expected, reference)
+        files, proofs = {"schema.py": as_source(design)}, []
+        if all(isinstance(each, str) for each in design.inputs):  # Great Expectations knows no other names
+            files["expectations.json"] = as_json_text(design)
         for name, text in files.items():
             Path(folder, name).write_text(text, "utf-8")
-            if name == "schema.py" or (find_spec("great_expectations") and _all_text(design)):
+            if name == "schema.py" or find_spec("great_expectations"):
                 schema = load_schema(Path(folder, name))
                 proofs.append(prove(name, schema, bench, examined, held_out, *_BATCHES[name]))
     guard = Guard(
@@ -53,9 +54,11 @@ def run_guard(
         rows_held_out=len(held_out),
         drifting=[str(each) for each in design.drifting],
         checks=list(_checks(design)),
+        files=list(files),
         proofs=proofs,
     )
-    verdict, reason = _decision(proofs[0], options)
+    decisions = [_decision(each, options) for each in proofs]
+    verdict, reason = next((each for each in decisions if each[0] is Verdict.FAIL), decisions[0])
     return replace(audit, verdict=verdict, reason=reason, rows_needed=None, guard=guard), files
 
 
@@ -68,11 +71,6 @@ def _require_a_fit(baseline: Baseline) -> None:
     literal(list(baseline.table.frame.columns))
 
 
-def _all_text(design: Design) -> bool:
-    """Great Expectations knows columns only by text."""
-    return all(isinstance(each, str) for each in design.inputs)
-
-
 def _split(table: Table, batch_rows: int) -> tuple[Array, Array]:
     """Every third stretch is held out, so that both parts have consecutive rows from every season."""
     order = np.arange(table.rows) if table.time is None else np.argsort(table.time.numbers, kind="stable")
@@ -81,14 +79,16 @@ def _split(table: Table, batch_rows: int) -> tuple[Array, Array]:
 
 
 def _checks(design: Design) -> Iterator[GuardCheck]:
-    for name, stopped in (("is_numeric", design.numeric), ("not_nullable", design.without_gaps)):
-        for column, stops in stopped.items():
-            yield GuardCheck([str(column)], name, 0, list(dict.fromkeys(stops)), in_expectations=True)
+    for each in design.strict:
+        stops = list(dict.fromkeys(each.stops))
+        yield GuardCheck([str(each.column)], each.name, 0, stops, has_an_equal(each, design))
     if design.in_order:
         yield GuardCheck([], "column_order", 0, design.in_order, in_expectations=True)
     for rule in design.rules:
         limit = design.limits.highest(rule.allowed, design.batch_rows)
-        yield GuardCheck(list(map(str, rule.columns)), rule.name, limit, rule.stops, has_an_equal(rule))
+        yield GuardCheck(
+            list(map(str, rule.columns)), rule.name, limit, rule.stops, has_an_equal(rule, design)
+        )
 
 
 def _decision(proof: Proof, options: Options) -> tuple[Verdict, str]:
@@ -98,7 +98,7 @@ def _decision(proof: Proof, options: Options) -> tuple[Verdict, str]:
         alarms += f", through {listing(proof.false_alarms_from, limit=3)}"
     # A single alarm can be a real fault in the rows that were taken for clean.
     if any(part > options.false_alarms * whole and (part > 1 or whole == 1) for part, whole in trials):
-        return Verdict.FAIL, f"The guard {alarms}. Derive it from more rows, or remove that check."
+        return Verdict.FAIL, f"{proof.file} {alarms}. Derive it from more rows, or remove that check."
     at = f"at {percent(options.gate_rate)} of rows"
     if not proof.harmful:
         return Verdict.PASS, f"Nothing is harmful {at}. The guard {alarms}."

@@ -7,17 +7,27 @@ import math
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
+import pandas as pd
+
 from dqtest.errors import listing
 from dqtest.guarding import conditions
 from dqtest.guarding.deriving import Design
 from dqtest.guarding.rules import Rule
+from dqtest.guarding.strict import Strict
 
 SMALLEST_BATCH = 50  # `mostly` cannot follow a batch's size, so it leaves room for one this small
 
 _NUMERIC = [
-    *(f"{kind}{bits}" for kind in ("int", "uint", "Int", "UInt") for bits in (8, 16, 32, 64)),
-    *("float32", "float64", "Float32", "Float64", "int", "float"),
+    *(f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)),
+    *(f"{kind}{bits}Dtype" for kind in ("Int", "UInt") for bits in (8, 16, 32, 64)),
+    *("float16", "float32", "float64", "Float32Dtype", "Float64Dtype", "int", "float"),
 ]
+_STRICT_EQUALS = {
+    "is_numeric": ("be_in_type_list", ("type_list",)),
+    "not_nullable": ("not_be_null", ()),
+    "isin": ("be_in_set", ("value_set",)),
+    "in_range": ("be_between", ("min_value", "max_value")),
+}
 _EQUALS = {
     conditions.gaps: ("not_be_null", ()),
     conditions.outside_range: ("be_between", ("min_value", "max_value")),
@@ -26,12 +36,17 @@ _EQUALS = {
 }
 
 
-def has_an_equal(rule: Rule) -> bool:
-    return rule.of_values and rule.condition in _EQUALS
+def has_an_equal(check: Rule | Strict, design: Design) -> bool:
+    if isinstance(check, Rule):
+        return check.of_values and check.condition in _EQUALS
+    # It has no name for an Arrow dtype.
+    is_arrow = check.name == "is_numeric" and isinstance(design.dtypes[check.column], pd.ArrowDtype)
+    return check.name in _STRICT_EQUALS and not is_arrow
 
 
 def as_json_text(design: Design) -> str:
-    missing = [f"{listing(rule.columns)}: {rule.name}" for rule in design.rules if not has_an_equal(rule)]
+    missing = [f"{each.column}: {each.name}" for each in design.strict if not has_an_equal(each, design)]
+    missing += [f"{listing(it.columns)}: {it.name}" for it in design.rules if not has_an_equal(it, design)]
     notes = (
         f"For batches of {_smallest(design):,} rows or more. The checks under meta.no_equal are only in "
         "schema.py: their limits follow the batch's size, or Great Expectations has no such check."
@@ -47,7 +62,10 @@ def as_json_text(design: Design) -> str:
 
 def _smallest(design: Design) -> int:
     return max(
-        [min(SMALLEST_BATCH, design.batch_rows), *(it.min_rows for it in design.rules if has_an_equal(it))]
+        [
+            min(SMALLEST_BATCH, design.batch_rows),
+            *(it.min_rows for it in design.rules if has_an_equal(it, design)),
+        ]
     )
 
 
@@ -56,11 +74,11 @@ def _expectations(design: Design) -> Iterator[dict[str, Any]]:
         yield _one("expect_table_columns_to_match_ordered_list", design.in_order, column_list=design.inputs)
     for name in design.inputs:
         yield _one("expect_column_to_exist", ["column_dropped", "column_renamed"], column=name)
-        if name in design.numeric:
-            yield _of_values("be_in_type_list", design.numeric[name], name, type_list=_NUMERIC)
-        if name in design.without_gaps:
-            yield _of_values("not_be_null", design.without_gaps[name], name)
-        for rule in (each for each in design.rules if each.columns == (name,) and has_an_equal(each)):
+        for check in (each for each in design.strict if each.column == name and has_an_equal(each, design)):
+            kind, keys = _STRICT_EQUALS[check.name]
+            arguments = [_NUMERIC] if keys == ("type_list",) else check.arguments
+            yield _of_values(kind, check.stops, name, **dict(zip(keys, arguments, strict=True)))
+        for rule in (each for each in design.rules if each.columns == (name,) and has_an_equal(each, design)):
             kind, keys = _EQUALS[rule.condition]
             limit = max(
                 design.limits.highest(rule.usual, min(SMALLEST_BATCH, design.batch_rows)),

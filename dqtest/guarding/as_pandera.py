@@ -15,6 +15,7 @@ from dqtest.errors import DqtestError, listing
 from dqtest.guarding import conditions
 from dqtest.guarding.deriving import Design
 from dqtest.guarding.rules import Rule
+from dqtest.guarding.strict import Strict
 from dqtest.schemas.profile import tidy
 from dqtest.words import one_line, percent
 
@@ -25,8 +26,9 @@ _HEAD = '''\
 
     schema.validate(batch, lazy=True)
 
-Most checks limit the share of a batch's rows that meet a condition. `at_most` fires when that share is
-higher than chance explains, so its limit follows the batch's size. The comments give it for {batch:,} rows.
+Give it batches with the types that the model gets. `at_most(share, condition, ...)` fires when more rows meet
+the condition than that share and chance explain. So its limit follows the batch's size, and the comments give
+it for {batch:,} rows. To loosen a check, raise its share.
 """
 
 import math
@@ -49,20 +51,17 @@ def at_most(usual, condition, *arguments, min_rows=1):
     name = condition.__name__
     if name.startswith("unusual"):
         name = f"{{arguments[0]}} by {{arguments[1]}}: {{name}}"
-    error = f"{{name}} in well over {{usual:.1%}} of the rows"
+    error = f"too many rows are {{condition.__name__}}({{str(list(arguments))[1:-1][:80]}})"
     return pa.Check(holds, name=name, error=error, ignore_na=False)
 '''
-_IS_NUMERIC = """\
-def is_numeric(values):
-    return pd.api.types.is_numeric_dtype(values) or bool(values.isna().all())
-"""
 
 
 def as_source(design: Design) -> str:
     head = _HEAD.format(
         batch=design.batch_rows, reference=design.limits.reference_rows, surprise=design.limits.surprise
     )
-    helpers = _helpers(["surprise", *(rule.name for rule in design.rules)])
+    own = [each.name for each in design.strict if hasattr(conditions, each.name)]
+    helpers = _helpers(["surprise", *own, *(rule.name for rule in design.rules)])
     lines = ["schema = pa.DataFrameSchema(", "    {"]
     lines += _indented((line for name in design.inputs for line in _column(name, design)), 2)
     lines.append("    },")
@@ -70,7 +69,7 @@ def as_source(design: Design) -> str:
         lines += ["    checks=[", *_indented(relations, 2), "    ],"]
     if design.in_order:
         lines += _indented([_stops(design.in_order), "strict=True,", "ordered=True,"], 1)
-    parts = [head, *[_IS_NUMERIC] * bool(design.numeric), *helpers, "\n".join([*lines, ")\n"])]
+    parts = [head, *helpers, "\n".join([*lines, ")\n"])]
     return "\n\n".join(parts)
 
 
@@ -91,43 +90,54 @@ def literal(value: Any) -> str:
 
 
 def _column(name: Hashable, design: Design) -> Iterator[str]:
-    checks = []
-    if name in design.numeric:
-        checks += [_stops(design.numeric[name]), "pa.Check(is_numeric, ignore_na=False),"]
+    strict = {each.name: each for each in design.strict if each.column == name}
+    without_gaps = strict.pop("not_nullable", None)
+    checks = [line for each in strict.values() for line in _strict(each)]
     checks += [line for rule in design.rules if rule.columns == (name,) for line in _rule(rule, design)]
-    if not checks and name not in design.without_gaps:
+    if not (checks or without_gaps):
         yield f"{literal(name)}: pa.Column(nullable=True),"
         return
     yield f"{literal(name)}: pa.Column("
-    if name in design.without_gaps:
-        yield "    " + _stops(design.without_gaps[name])
-    yield f"    nullable={name not in design.without_gaps},"
+    yield from _indented(
+        [_stops(without_gaps.stops), "nullable=False,"] if without_gaps else ["nullable=True,"], 1
+    )
     if checks:
         yield from ["    checks=[", *_indented(checks, 2), "    ],"]
     yield "),"
+
+
+def _strict(check: Strict) -> Iterator[str]:
+    yield _stops(check.stops)
+    if check.arguments:
+        yield from _call(f"pa.Check.{check.name}", [], check.arguments, [])
+    else:
+        yield f"pa.Check({check.name}, ignore_na=False),"
 
 
 def _rule(rule: Rule, design: Design) -> Iterator[str]:
     allowed = tidy(math.ceil(round(rule.allowed * 1e4, 6)) / 1e4)
     limit = design.limits.highest(allowed, design.batch_rows)
     yield _stops(rule.stops)
-    yield f"# Fires over {percent(limit)} of rows; {percent(rule.seen)} were seen."
+    yield f"# Fires over {percent(limit)} of rows. The clean data has {percent(rule.seen)}."
     columns = rule.columns if len(rule.columns) > 1 else ()
-    arguments: list[Any] = [*columns, *rule.arguments]
-    first, last = [repr(allowed), rule.name], [f"min_rows={rule.min_rows}"] * (rule.min_rows > 1)
-    if not (arguments and isinstance(arguments[-1], dict)):
-        line = f"at_most({', '.join([*first, *map(literal, arguments), *last])}),"
-        if len(line) < _WIDTH - 16 or not (arguments and isinstance(arguments[-1], list)):
+    last = [f"min_rows={rule.min_rows}"] * (rule.min_rows > 1)
+    yield from _call("at_most", [repr(allowed), rule.name], [*columns, *rule.arguments], last)
+
+
+def _call(function: str, first: list[str], arguments: Sequence[Any], last: list[str]) -> Iterator[str]:
+    """On one line; or, if the last argument is a long list or a mapping, with that spread over several."""
+    many = arguments[-1] if arguments else None
+    if not isinstance(many, dict):
+        line = f"{function}({', '.join([*first, *map(literal, arguments), *last])}),"
+        if len(line) < _WIDTH - 16 or not isinstance(many, list):
             yield line
             return
-    *plain, many = arguments
-    if isinstance(many, dict):
-        items, (opens, closes) = [f"{literal(key)}: {literal(each)}," for key, each in many.items()], "{}"
+        items, brackets = [f"{literal(each)}," for each in many], ("[", "]")
     else:
-        items, (opens, closes) = [f"{literal(each)}," for each in many], "[]"
-    yield f"at_most({', '.join([*first, *map(literal, plain), opens])}"
+        items, brackets = [f"{literal(key)}: {literal(each)}," for key, each in many.items()], ("{", "}")
+    yield f"{function}({', '.join([*first, *map(literal, arguments[:-1]), brackets[0]])}"
     yield from _indented(_packed(items), 1)
-    yield f"{', '.join([closes, *last])}),"
+    yield f"{', '.join([brackets[1], *last])}),"
 
 
 def _stops(faults: Sequence[str]) -> str:

@@ -105,14 +105,22 @@ class Cover:
         for rule in self.chosen:
             places, shares = self._shares[rule]
             own = np.array([self._credited[each] is rule for each in places]) & (self._stopped[places] > 0.3)
-            names = dict.fromkeys(self._faults[each].name for each in places[own])
-            rule.stops = sorted(names, key=lambda name: name.startswith(("scattered_gaps", "swapped")))
+            rule.stops = self._named(places[own], places, self._power(rule, limits))
             tight = limits.highest(rule.usual, rows)
             wanted = (tight + np.min((shares - _SURE * self._deviation(shares))[own], initial=1)) / 2
             if rule.of_values:  # wrong values at the gate rate are worth an alarm, even before they hurt
                 wanted = min(wanted, rule.seen + self._options.gate_rate / 2)
             if own.any() and wanted > tight:
                 rule.allowed = brentq(lambda it, to=wanted: limits.highest(it, rows) - to, rule.usual, 1)
+
+    def _named(self, own: Array, places: Array, power: Array) -> list[str]:
+        """The faults of a rule's own scenarios, with "some" where a mechanism gets past it at every rate."""
+        best: dict[str, dict[str, float]] = {self._faults[each].name: {} for each in own}
+        for place, chance in zip(places, power, strict=True):
+            by_mechanism, mechanism = best.get(self._faults[place].name, {}), self.scenarios[place].mechanism
+            by_mechanism[mechanism] = max(chance, by_mechanism.get(mechanism, 0))
+        names = sorted(best, key=lambda name: name.startswith(("scattered_gaps", "swapped")))
+        return [name if min(best[name].values()) > 0.5 else f"some {name}" for name in names]
 
     def _power(self, rule: Rule, limits: Limits) -> Array:
         shares, rows = self._shares[rule][1], self._options.batch_rows

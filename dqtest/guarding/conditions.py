@@ -20,6 +20,15 @@ def surprise(hits: float, rows: int, usual: float, reference_rows: int) -> float
     )
 
 
+def has_numeric_dtype(values: Any) -> bool:
+    return bool(pd.api.types.is_numeric_dtype(values))
+
+
+def is_numeric(values: Any) -> bool:
+    kinds = ("integer", "floating", "mixed-integer-float", "decimal", "empty")
+    return has_numeric_dtype(values) or pd.api.types.infer_dtype(values.dropna().astype(object)) in kinds
+
+
 def numbers(values: Any) -> Any:
     return pd.to_numeric(values, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
 

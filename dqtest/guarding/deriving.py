@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -13,11 +14,13 @@ from dqtest.engine.bench import Bench
 from dqtest.guarding.calibration import Calibration, Limits
 from dqtest.guarding.choice import Cover
 from dqtest.guarding.relations import relations_of
-from dqtest.guarding.replay import Replay, Replayed, Wanted
+from dqtest.guarding.replay import Replay, Wanted
 from dqtest.guarding.rules import Rule, rules_of
+from dqtest.guarding.strict import Strict, StrictChecks
 from dqtest.results.findings import Examined
 from dqtest.results.records import Outcome, Scenario
-from dqtest.table.column import Column, Kind
+from dqtest.table.cells.expected import Expected
+from dqtest.table.column import Column
 
 _MOST_ROWS_TO_CHOOSE_ON = 5000
 _DRAWS = 4
@@ -26,40 +29,55 @@ _CHECKS_PER_COLUMN = 3  # a guess, until they are chosen
 
 @dataclass
 class Design:
-    """A guard, before it is written down. The mappings have, for each column, the faults that it stops."""
+    """A guard, before it is written down."""
 
     inputs: list[Hashable]
     limits: Limits
     batch_rows: int
+    dtypes: dict[Hashable, Any]
     filled: dict[Hashable, float]  # the share of each column that has a value
     rules: list[Rule] = field(default_factory=list)
-    numeric: dict[Hashable, list[str]] = field(default_factory=dict)
-    without_gaps: dict[Hashable, list[str]] = field(default_factory=dict)
+    strict: list[Strict] = field(default_factory=list)
     in_order: list[str] = field(default_factory=list)
     drifting: list[Hashable] = field(default_factory=list)
 
 
-def derive(bench: Bench, examined: Sequence[Examined], rows: Array) -> Design:
-    """`rows` are the reference rows, in order."""
+def derive(
+    bench: Bench, examined: Sequence[Examined], known: Mapping[Hashable, Expected], rows: Array
+) -> Design:
+    """`rows` are the reference rows, in order, and `known` is what the model knows of its columns."""
     options, frame = bench.options, bench.table.frame.take(rows)
     columns = [Column(name, values, bench.table.blocks[rows]) for name, values in frame.items()]
     guess = Limits.sharing(options.false_alarms, _CHECKS_PER_COLUMN * len(columns), len(rows))
     filled = {each.name: max(each.counts.sum(), 1) / len(each) for each in columns}
     design = Design(
-        list(frame.columns), guess, options.batch_rows, filled, in_order=_silent_layouts(examined)
+        list(frame.columns),
+        guess,
+        options.batch_rows,
+        dict(frame.dtypes),
+        filled,
+        in_order=_silent_layouts(examined),
     )
 
     some = np.sort(generator(options.seed, "choosing").permutation(len(rows))[:_MOST_ROWS_TO_CHOOSE_ON])
     replay = Replay(bench, rows[some], options.seed, _DRAWS)
-    wanted = _to_stop(examined, options.gate_rate)
-    replays = [each for each in replay.of(wanted) if each.scenarios and not _settled_outright(each, design)]
-    cover = Cover(replay.table, replays, options)
-
     calibration = Calibration(frame, options.batch_rows, len(rows) / bench.table.rows)
-    hurt = {column.name for each in replays for column in each.fault.columns}
     rules = [rule for column in columns for rule in rules_of(column)]
     for rule in rules:
         calibration.measure(rule)
+
+    strict = StrictChecks(columns, known, calibration.drifting)
+    breaks = {it.scenarios[0].id.rsplit("|", 2)[0]: it.breaks.rate for it in examined if it.breaks}
+    replays = [
+        each
+        for each in replay.of(_to_stop(examined, options.gate_rate))
+        if each.scenarios
+        and not strict.settle(
+            each, breaks.get(each.scenarios[0][0].id.rsplit("|", 2)[0], 1) * options.batch_rows
+        )
+    ]
+    cover = Cover(replay.table, replays, options)
+    hurt = {column.name for each in replays for column in each.fault.columns}
     rules = [each for each in rules if each.columns[0] in hurt]
     calibration.settle(rules)
     cover.offer(rules)
@@ -67,7 +85,9 @@ def derive(bench: Bench, examined: Sequence[Examined], rows: Array) -> Design:
     cover.choose([each for each in rules if each not in cover.chosen], guess)
 
     relations = []
-    for rule, hits in relations_of([each for each in columns if each.name in cover.wanting], columns, frame):
+    excluded = {each.column for each in options.exclude if not (each.corruption or each.mechanism)}
+    usable = [each for each in columns if each.label not in excluded]
+    for rule, hits in relations_of([each for each in usable if each.name in cover.wanting], usable, frame):
         calibration.measure(rule, hits)
         relations.append(rule)
     calibration.settle(relations)
@@ -77,6 +97,7 @@ def derive(bench: Bench, examined: Sequence[Examined], rows: Array) -> Design:
     design.limits = Limits.sharing(options.false_alarms, len(cover.chosen), len(rows))
     cover.loosen(design.limits)
     design.rules = [each for each in cover.chosen if each.stops]
+    design.strict = list(strict.found.values())
     design.drifting = [each for each in design.inputs if each in calibration.drifting]
     return design
 
@@ -98,30 +119,6 @@ def _to_stop(examined: Sequence[Examined], gate_rate: float) -> list[Wanted]:
             ]
         )
     ]
-
-
-def _settled_outright(replayed: Replayed, design: Design) -> bool:
-    """Where one bad cell is enough for a crash, or for a wrong type, no share has to be allowed."""
-    fault, edit = replayed.fault, replayed.edits[0]
-    column, scenarios = edit.column, [each for each, _, _ in replayed.scenarios]
-    if (
-        column.kind is Kind.NUMBER
-        and column.values.dtype.kind in "iuf"
-        and edit.struck.dtype.kind not in "iuf"
-    ):
-        design.numeric.setdefault(column.name, []).append(fault.name)
-        return True
-    crashes = all(each.outcome is Outcome.CRASH for each in scenarios) and len(fault.columns) == 1
-    if fault.name == "missing" and crashes and (column.codes >= 0).all():
-        design.without_gaps[column.name] = []
-    if (
-        len(fault.columns) == 1
-        and column.name in design.without_gaps
-        and edit.struck[edit.changed].isna().all()
-    ):
-        design.without_gaps[column.name].append(fault.name)
-        return True
-    return False
 
 
 def _silent_layouts(examined: Sequence[Examined]) -> list[str]:

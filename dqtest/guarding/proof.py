@@ -35,7 +35,8 @@ def prove(
         rows[np.sort(rng.permutation(len(rows))[:size])] for _ in range(batches if size < len(rows) else 1)
     ]
     starts = np.arange(0, len(rows) - size + 1, max(size // 2, 1))
-    windows = [rows[at : at + size] for at in starts[:: -(-len(starts) // min(batches, _MOST_WINDOWS))]]
+    starts = starts if size < len(rows) else starts[:0]  # the one window is the one batch
+    windows = [rows[at : at + size] for at in starts[:: len(starts) // min(batches, _MOST_WINDOWS) + 1]]
     of_drawn, of_windows = (
         [(it := schema.validate(frame.take(batch))).failed + list(it.broken) for batch in each]
         for each in (drawn, windows)
@@ -45,6 +46,8 @@ def prove(
     for number in range(struck):
         replay = Replay(bench, drawn[number % len(drawn)], options.seed + 1 + number, repeats=1)
         screen = Screen(schema, replay.table.frame)
+        if of_drawn[number % len(drawn)]:
+            continue  # it gets no credit for rejecting a batch that it rejects when clean
         undecided = [
             (fault, left) for fault, each in wanted if (left := [s for s in each if rejected.get(s.id, True)])
         ]

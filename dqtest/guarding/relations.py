@@ -31,6 +31,8 @@ def relations_of(
     wanting: Sequence[Column], columns: Sequence[Column], frame: pd.DataFrame
 ) -> Iterator[tuple[Rule, Mask]]:
     """Each rule, with its hits on rows that it did not learn from: on the others it looks too good."""
+    if not wanting:
+        return
     usable = [it for it in columns if len(it.levels) > 1 and (_is_number(it) or is_true_category(it))]
     associations, folds = Associations(columns), np.arange(len(frame)) * _FOLDS // len(frame)
     pairs = dict.fromkeys(

@@ -18,6 +18,7 @@ from dqtest.table.column import Column, Kind
 _TAILS = (0.002, 0.01, 0.03, 0.07, 0.15, 0.3, 0.5)
 _MOST_WATCHED_LEVELS = 12
 _SPIKE = 0.05  # one value with this share of a column's rows is a level of it
+_SPIKE_DIGITS = 4
 _TRENDING = 0.8  # the rank correlation with the rows' order
 _ROOM_FOR_A_TREND = 4
 
@@ -60,6 +61,8 @@ def rules_of(column: Column) -> Iterator[Rule]:
             yield rule(conditions.above, _cut(column, 1 - tail, rising=True))
             yield rule(conditions.below, _cut(column, tail, rising=False))
         spikes = [each for each in column.commonest[:4] if column.counts[each] >= _SPIKE * len(column)]
+        # A long number that many rows share is somebody's id.
+        spikes = [it for it in spikes if tidy(column.levels[it], _SPIKE_DIGITS) == column.levels[it]]
         levels = (
             column.levels[spikes].astype(float).map(lambda it: int(it) if it.is_integer() else it).tolist()
         )

@@ -11,6 +11,7 @@ from dqtest.words import count, percent
 
 _MOST_CAUGHT = 3
 _MOST_COLUMNS = 20
+_SEARCH_ERROR = 1.15
 
 
 def grade_line(grade: SchemaGrade) -> Line:
@@ -21,12 +22,24 @@ def grade_line(grade: SchemaGrade) -> Line:
     )
 
 
-def when_it_fires(finding: Finding) -> str:
-    if finding.fires_at is None:
-        return "The schema does not fire."
-    if finding.fires_at <= (finding.breaking_rate or 0):
-        return "The schema stops that under some mechanisms only."
-    return f"The schema fires only from {percent(finding.fires_at)}."
+def when_it_fires(audit: Audit) -> dict[str, str]:
+    """A sentence for the scenario of each blind spot."""
+    shown = {
+        each.scenario.rpartition("|")[0]: each.scenario for each in audit.findings if each.outcome.is_harmful
+    }
+    said = dict.fromkeys(shown.values(), "The schema does not fire on that at any rate.")
+    findings = {each.scenario: each for each in audit.findings}
+    for each in reversed(audit.scenarios):
+        if each.rejected_by and (id := shown.get(each.id.rpartition("|")[0])):
+            finding = findings[id]
+            rate = finding.fires_at if finding.mechanism == each.mechanism and finding.fires_at else each.rate
+            later = rate > float(id.rpartition("|")[2])
+            said[id] = (
+                f"The schema fires only from {percent(rate)}."
+                if later
+                else "The schema fires only at other rates."
+            )
+    return said
 
 
 def caught(audit: Audit) -> Section:
@@ -41,6 +54,16 @@ def caught(audit: Audit) -> Section:
 
 def rest(audit: Audit) -> Iterator[Line]:
     if grade := audit.schema:
+        late = [it for it in audit.findings if it.outcome is Outcome.CAUGHT and _is_late(it)]
+        if late:
+            names = (
+                f"{_name(it)} ({percent(it.breaking_rate or 1)} to {percent(it.fires_at or 1)})"
+                for it in late
+            )
+            yield (
+                "Too late",
+                f"Between the scored rates, these hurt before it fires: {listing(names, limit=2)}.",
+            )
         if harmless := [
             each for each in audit.findings if each.outcome is Outcome.TOLERATED and each.fires_at
         ]:
@@ -60,7 +83,7 @@ def rest(audit: Audit) -> Iterator[Line]:
         yield from _basic([each for each in audit.findings if each.outcome.is_harmful])
 
 
-def of_guard(guard: Guard) -> tuple[list[Line], list[Section], list[Line]]:
+def of_guard(audit: Audit, guard: Guard) -> tuple[list[Line], list[Section], list[Line]]:
     setting = [
         (
             "Guard",
@@ -70,7 +93,16 @@ def of_guard(guard: Guard) -> tuple[list[Line], list[Section], list[Line]]:
     ]
     if guard.drifting:
         setting.append(
-            ("Drift", f"Limits are wider where consecutive rows differ: {listing(guard.drifting, 5)}.")
+            (
+                "Drift",
+                f"Limits are wider where consecutive rows differ: {listing(guard.drifting, 5)}. "
+                "They allow only for the seasons in these rows.",
+            )
+        )
+    if guard.rows_held_out < 2 * guard.batch_rows:
+        rows = f"{6 * guard.batch_rows:,}"
+        setting.append(
+            ("Note", f"Under two batches are held out, so the proof is weak. {rows} rows would mend that.")
         )
     by_column: dict[str, list[str]] = {}
     for check in guard.checks:
@@ -91,7 +123,7 @@ def of_guard(guard: Guard) -> tuple[list[Line], list[Section], list[Line]]:
             list(map(_proof, guard.proofs)),
         ),
     ]
-    return setting, sections, list(_left(guard))
+    return setting, [each for each in sections if each.entries], list(_left(audit, guard))
 
 
 def _proof(proof: Proof) -> Entry:
@@ -107,21 +139,24 @@ def _proof(proof: Proof) -> Entry:
     return Entry([proof.file, *cells])
 
 
-def _left(guard: Guard) -> Iterator[Line]:
+def _left(audit: Audit, guard: Guard) -> Iterator[Line]:
     missed = dict.fromkeys(tuple(id.rsplit("|", 3)[:2]) for id in guard.proofs[0].not_caught)
     if missed:
         names = (fault if where == "*" else f"{fault} in {where}" for where, fault in missed)
         yield "Uncaught", f"Under some mechanisms: {listing(names, limit=6)}."
-    if only_here := [each.name for each in guard.checks if not each.in_expectations]:
-        yield (
-            "No equal",
-            f"expectations.json lacks {count(len(only_here), 'check')}: {listing(dict.fromkeys(only_here))}.",
-        )
-    if len(guard.proofs) == 1:
-        yield (
-            "Not run",
-            "the proof of expectations.json (it needs the gx extra, and column names that are text)",
-        )
+    if listed := [each.columns[0] for each in guard.checks if each.name in ("unknown_level", "isin")]:
+        yield "Levels", f"The files list those of {listing(dict.fromkeys(listed))} (--exclude)."
+    if len(guard.files) == 1:
+        yield "Left out", "expectations.json: Great Expectations needs column names that are text."
+    elif only_here := [each.name for each in guard.checks if not each.in_expectations]:
+        lacks = f"{count(len(only_here), 'check')}: {listing(dict.fromkeys(only_here))}"
+        yield "No equal", f"expectations.json lacks {lacks}."
+    not_run = [
+        f"other {name} (--{name})" for name in ("columns", "corruptions", "mechanisms") if audit.options[name]
+    ]
+    not_run += ["the proof of expectations.json (the gx extra)"] * (len(guard.proofs) < len(guard.files))
+    if not_run:
+        yield "Not run", ", ".join(not_run)
 
 
 def _basic(harmful: list[Finding]) -> Iterator[Line]:
@@ -138,6 +173,10 @@ def _basic(harmful: list[Finding]) -> Iterator[Line]:
             f"{count(len(harmful), 'harmful finding')}{but}. dqtest guard writes a better one."
         ),
     )
+
+
+def _is_late(finding: Finding) -> bool:
+    return (finding.fires_at or 0) > _SEARCH_ERROR * (finding.breaking_rate or 1)
 
 
 def _name(finding: Finding) -> str:

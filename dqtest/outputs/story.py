@@ -20,7 +20,7 @@ _SCATTERED = "scattered_gaps"
 
 def of_audit(audit: Audit) -> Story:
     if audit.guard:
-        setting, sections, rest = schema_story.of_guard(audit.guard)
+        setting, sections, rest = schema_story.of_guard(audit, audit.guard)
         return Story(str(audit.verdict), audit.reason, [*_setting(audit), *setting], sections, rest)
     changes = {each.scenario: each for each in audit.snapshot.changes} if audit.snapshot else {}
     failing = _folded([each for each in audit.findings if each.verdict is Verdict.FAIL])
@@ -37,11 +37,8 @@ def of_audit(audit: Audit) -> Story:
     asides = {
         id: " ".join(_against_the_snapshot(it)) for id, it in changes.items() if it.status.is_regression
     }
-    for each in audit.findings if audit.schema else ():
-        if each.outcome.is_harmful:
-            asides[each.scenario] = (
-                f"{asides.get(each.scenario, '')} {schema_story.when_it_fires(each)}".strip()
-            )
+    for id, said in schema_story.when_it_fires(audit).items() if audit.schema else ():
+        asides[id] = f"{asides.get(id, '')} {said}".strip()
     sections = [
         _section("Fails the gate", failing, shown, asides),
         _section(let_through, exposure, MOST_ENTRIES - shown, asides),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -48,6 +48,7 @@ class Baseline:
     labels: pd.Series[Any] | None
     repeats: bool  # whether the system gives the same answers each time
     inferences: list[Inference]
+    expected: Mapping[Hashable, Expected]
     all_columns: Callable[[], pd.DataFrame]  # the inputs, with the data's other columns in their places
 
 
@@ -94,7 +95,15 @@ def score_baseline(given: Any, data: Any, options: Options) -> Baseline:
         says = f"The system drops {np.sum(~clean.kept):,} clean rows; coverage counts the others."
         inferences.append(Inference(says, "--min-coverage"))
     return Baseline(
-        system, table, scorer, name, labels, repeats, inferences, partial(_all_columns, reader, table, kept)
+        system,
+        table,
+        scorer,
+        name,
+        labels,
+        repeats,
+        inferences,
+        feed.candidates.expected,
+        partial(_all_columns, reader, table, kept),
     )
 
 

@@ -109,7 +109,7 @@ def _finding(
         reason=scenario.reason,
         cause=scenario.cause,
         cast_loss=shown.cast_loss,
-        fires_at=shown.fires_at,
+        fires_at=first.fires_at,
         rejected_by=next((it.rejected_by for it in [scenario, *shown.scenarios] if it.rejected_by), None),
         basic_schema=first.basic_schema if all(it.basic_schema for it in severities if it.breaks) else None,
         summary=_summary(shown, scenario, metric),

@@ -195,6 +195,7 @@ class Guard:
     rows_held_out: int
     drifting: list[str]
     checks: list[GuardCheck]
+    files: list[str]
     proofs: list[Proof]
 
 

@@ -92,7 +92,10 @@ def _parsed(text: str, name: str, fix: str) -> Any:
 def _require_version(stored: Any, what: str, key: str, newest: int, name: str) -> None:
     version = stored.get(key) if isinstance(stored, dict) else None
     if not isinstance(version, int):
-        raise DqtestError(f"{name} is not a dqtest {what}: it has no {key}.", f"Give the path of a {what}.")
+        raise DqtestError(
+            f"{name} is not a dqtest {what}: it has no whole number as its {key}.",
+            f"Give the path of a {what}.",
+        )
     if version > newest:
         raise DqtestError(f"{name} has format {version}, and this dqtest reads {newest}.", "Upgrade dqtest.")
 

@@ -53,7 +53,7 @@ def frame_for(schema: Schema, inputs: pd.DataFrame, data: pd.DataFrame) -> pd.Da
     if nearest.failed:
         raise DqtestError(
             f"The schema rejects the clean data: {listing(dict.fromkeys(nearest.failed))}.",
-            "Mend the schema or the data: one that rejects everything catches nothing. See also --types.",
+            "Mend the schema or the data. See also --types, and --max-rows, above which rows are sampled.",
         )
     errors = (f"{name} ({why})" for name, why in nearest.broken.items())
     raise DqtestError(
@@ -72,9 +72,11 @@ def _read(given: str) -> Any:
     try:
         is_json = path.suffix.lower() == ".json"
         stored = json.loads(text) if is_json else yaml.safe_load(text)
-        if not isinstance(stored, dict) or stored.keys().isdisjoint(["expectations", "columns"]):
+        if not isinstance(stored, dict) or not (
+            stored.get("expectations") or stored.get("columns") or stored.get("checks")
+        ):
             raise ValueError("it has neither columns nor expectations")
-        if "expectations" in stored:
+        if isinstance(stored.get("expectations"), list):
             return stored
         from dqtest.schemas.of_pandera import from_text
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Hashable, Mapping
 from copy import deepcopy
+from difflib import get_close_matches
 from functools import partial
 from inspect import signature
 from typing import Any
@@ -31,7 +32,7 @@ class PanderaSchema:
         schema = self._schema = deepcopy(schema)
         parts = list(schema.columns.values())
         for place, check in (pair for each in [schema, *parts] for pair in enumerate(each.checks or ())):
-            check.name = check.title or f"check {place + 1}" if check.name == "<lambda>" else check.name
+            check.name = _given_name(check) or f"check {place + 1}"
             check.n_failure_cases = None if _is_by_value(check) else 1
         if any(each.drop_invalid_rows for each in [schema, *parts]):
             raise DqtestError(
@@ -108,6 +109,10 @@ def _first_failing(calls: list[tuple[Hashable, pa.Check]], frame: pd.DataFrame) 
     return validation
 
 
+def _given_name(check: pa.Check) -> str | None:
+    return check.title or check.error if check.name == "<lambda>" else check.name
+
+
 def _with(column: pa.Column, checks: list[pa.Check], **changes: Any) -> pa.Column:
     changed = deepcopy(column)  # a shallow copy shares the column's attributes
     changed.checks, changed.required = checks, False
@@ -164,9 +169,13 @@ def _why(error: SchemaError) -> str:
 def from_text(text: str, stored: Mapping[str, Any], is_json: bool) -> pa.DataFrameSchema:
     """pandera would skip a key that it does not know, and with it a mistyped check."""
     known = [*signature(pa.Column).parameters, *(name for name in dir(pa.Check) if name[0] != "_")]
-    for key in (key for column in (stored["columns"] or {}).values() for key in column or ()):
+    for key in (key for column in (stored.get("columns") or {}).values() for key in column or ()):
         if key not in known:
             raise unknown("check or setting of a column", key, known)
+    settings = list(signature(pa.DataFrameSchema).parameters)
+    for key in stored.keys() - settings:  # each version adds keys of its own, so only a near miss is refused
+        if get_close_matches(str(key), settings, cutoff=0.85):
+            raise unknown("setting of a schema", key, settings)
     schema: pa.DataFrameSchema = (pa.DataFrameSchema.from_json if is_json else pa.DataFrameSchema.from_yaml)(
         text
     )
