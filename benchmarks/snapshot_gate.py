@@ -4,7 +4,7 @@
     python benchmarks/snapshot_gate.py PATH/bank.csv y OUT
 
 It records a snapshot, and holds 20 audit seeds and 20 retrainings to it. On the census data it also plants 20
-regressions, each in a retrained model. OUT receives every report. It takes about an hour on two cores.
+regressions, each in a retrained model. OUT receives every report. That takes about an hour on two cores.
 """
 
 import sys
@@ -89,6 +89,8 @@ def main(path, target, out):
         "seeds": [{"seed": each} for each in numbers],
     }
     for kind, runs in trials.items():
+        if not runs:
+            continue
         red = Parallel(-1)(delayed(audit)(*setting, f"{kind}_{at}", **run) for at, run in enumerate(runs))
         print(f"{kind}: red in {sum(red)} of {len(red)}", flush=True)
 

@@ -35,6 +35,11 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
     return SuiteFile.from_parent(parent, path=file_path)
 
 
+# pytest 6 would refuse that hook, and so stop runs that have nothing to do with dqtest.
+if not hasattr(pytest, "version_tuple"):
+    del pytest_collect_file
+
+
 def pytest_itemcollected(item: pytest.Item) -> None:
     if "dq" in getattr(item, "fixturenames", ()):
         item.add_marker("dq")
