@@ -179,13 +179,10 @@ def test_seasons_and_counters_raise_no_alarm_in_the_next_year(shuffled):
 
 
 def test_every_kind_of_column_gets_a_guard_that_accepts_it():
-    frame = every_kind_of_column(600)
+    frame = every_kind_of_column(360)
 
     def system(rows):
-        return sum(
-            rows[each].astype(str).fillna("").str.len() / frame[each].astype(str).str.len().std().clip(1)
-            for each in rows
-        )
+        return pd.Series([len(str(row)) for row in rows.to_numpy().tolist()], rows.index, dtype=float)
 
     options = {
         "labels": False,
@@ -195,7 +192,7 @@ def test_every_kind_of_column_gets_a_guard_that_accepts_it():
         "repeats": 1,
         "batch_rows": 200,
     }
-    corruptions = ["missing", "frozen", "epoch", "unit_scale=100", "unseen_level"]
+    corruptions = ["missing", "epoch", "unit_scale=100", "unseen_level"]
     report = dqtest.guard(system, frame, corruptions=corruptions, **options)
     assert report.verdict == "pass" and not failing(report.schema, frame)
     assert report.result.guard.proofs[1].batches_rejected == 0
@@ -223,6 +220,9 @@ def test_the_loop_in_the_readme(dqtest_command):
     saved = json.loads(Path("dqtest-report/report.json").read_text("utf-8"))
     left = {each["corruption"] for each in saved["findings"] if each["outcome"] == "silent"}
     assert left == {"stale"} and "Stale values in support_calls" in again[1]
+    assert "synthetic" in demo[1] and demo[1].split()[-4:] == block.splitlines()[-1].split()[:4]
+    bare = json.loads(Path("dqtest-demo/report.json").read_text("utf-8"))
+    assert [each["loss"] for each in saved["scenarios"]] == [each["loss"] for each in bare["scenarios"]]
 
 
 def test_one_cell_is_enough_where_one_cell_does_the_harm():

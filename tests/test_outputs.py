@@ -139,14 +139,6 @@ def test_help_imports_nothing_heavy(arguments):
     assert not imported & {"pandas", "numpy", "sklearn", "mlflow", "rich"}
 
 
-def test_the_demo_leaves_a_command_that_gives_its_result(dqtest_command):
-    code, out, _ = dqtest_command("demo", "--no-mlflow")
-    again = out.splitlines()[-1].split()
-    assert code == 0 and "synthetic" in out and again[:2] == ["dqtest", "audit"]
-    dqtest_command(*again[1:], "--no-mlflow")
-    assert strict_json("dqtest-report/report.json") == strict_json("dqtest-demo/report.json")
-
-
 def test_what_a_model_prints_stays_off_the_screen(files):
     Path("loud.py").write_text(
         "import joblib, os\nmodel = joblib.load('model.pkl')\ndef system(rows):\n"

@@ -32,6 +32,7 @@ class Direct(Path):
         super().__init__(bench, fault, edits)
         self._changed_rows_only = changed_rows_only
         self._wholly_struck: dict[int, Change | Failure] = {}
+        self._last_crash: tuple[int, list[Array], Failure] | None = None  # its vector, and its struck cells
 
     def trials(self, selection: Selection, counts: Sequence[int]) -> list[Trial]:
         trials = []
@@ -113,9 +114,17 @@ class Direct(Path):
         bench, hit = self.bench, np.any(changed, axis=0)
         if not bench.system.stock or bench.options.engine == "direct" or self._changed_rows_only:
             return None
+        if self._last_crash and not hit.all():
+            # A higher rate strikes those cells too.
+            earlier, cells, failure = self._last_crash
+            if earlier == vector and all(mask[at].all() for mask, at in zip(changed, cells, strict=True)):
+                return failure
         rows = np.concatenate([np.flatnonzero(each)[:_EARLY_ROWS] for each in (hit, ~hit)])
         answer = bench.system.predict(bench.frame(self.edits[vector], changed).take(rows))
-        return answer if isinstance(answer, Failure) else None
+        if not isinstance(answer, Failure):
+            return None
+        self._last_crash = vector, [rows[mask[rows]] for mask in changed], answer
+        return answer
 
     def _as_draws(self, changes: Sequence[Change]) -> Draws:
         # Each draw has its own vector here, and all of that vector counts.
