@@ -6,7 +6,6 @@ import inspect
 import os
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
@@ -15,7 +14,7 @@ import pandas as pd
 
 from dqtest.errors import DqtestError
 from dqtest.experiments.compare import run_compare
-from dqtest.inference import Inference
+from dqtest.inference import Announce
 from dqtest.options import DECLARED, Options, options_of
 from dqtest.outputs import folders, guard_files, story, terminal, tracking
 from dqtest.outputs.progress import progress_bar
@@ -164,21 +163,23 @@ def guard(model: Any, data: Any, **options: Any) -> GuardReport:
     return cast(GuardReport, perform("guard", model, data, Options.read(options, "guard"), lambda _: None))
 
 
-def perform(
-    verb: str, model: Any, data: Any, chosen: Options, announce: Callable[[Sequence[Inference]], None]
-) -> Report:
+def perform(verb: str, model: Any, data: Any, chosen: Options, announce: Announce) -> Report:
     """`announce` is told what the preflight inferred, before any fault is injected."""
     if chosen.out is not None:
         folders.require_room(chosen.out, folders.OF_REPORT)
         if verb == "guard":
             guard_files.require_unedited(chosen.out)
-    # These need scikit-learn, and `compare` does not.
-    from dqtest.experiments.audit import run_audit
-    from dqtest.experiments.guard import run_guard
-
     with progress_bar() as progress:
         given = model, data, chosen, announce, progress
-        report = GuardReport(*run_guard(*given)) if verb == "guard" else Report(run_audit(*given))
+        # Each verb imports only its own code: `compare` needs no scikit-learn, and `audit` no guard.
+        if verb == "guard":
+            from dqtest.experiments.guard import run_guard
+
+            report: Report = GuardReport(*run_guard(*given))
+        else:
+            from dqtest.experiments.audit import run_audit
+
+            report = Report(run_audit(*given).audit)
     if chosen.out is not None:
         report.save(chosen.out)
     if chosen.mlflow:

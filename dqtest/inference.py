@@ -1,5 +1,6 @@
 """Something that dqtest decided by itself, and how the user can decide otherwise."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 
@@ -7,3 +8,6 @@ from dataclasses import dataclass
 class Inference:
     says: str
     override: str
+
+
+Announce = Callable[[Sequence[Inference]], None]

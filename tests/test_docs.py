@@ -10,7 +10,7 @@ import pytest
 
 import dqtest
 from dqtest.corruptions.catalogue import CATALOGUE
-from dqtest.experiments.plan import ALL_MECHANISMS
+from dqtest.corruptions.mechanisms import ALL_MECHANISMS
 from dqtest.results.records import (
     Audit,
     Comparison,

@@ -93,6 +93,9 @@ class Mechanisms:
         return self._associations.closest(column, candidates)
 
 
+ALL_MECHANISMS = (*Mechanisms.NAMES, WORST_CASE)
+
+
 def _weighted(weights: Array, driver: str | None = None) -> Mechanism:
     # Sorting exponential waiting times samples by weight without replacement, at every rate at once.
     return Mechanism(lambda rng: rng.standard_exponential(len(weights)) / weights, driver)

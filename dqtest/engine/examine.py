@@ -152,13 +152,14 @@ class Examiner:
 
     def _scenario(self, path: Path, series: Series, rate: float, count: int, trial: Trial) -> Scenario:
         options, result = self._bench.options, trial.result
+        excluded = why_excluded(path.fault, series.mechanism, options)
         scenario = Scenario(
             **_identity(path.fault, series.mechanism, rate),
             driver=series.driver,
             outcome=trial.outcome(path.budget, options),
             budget=path.budget,
-            excluded=why_excluded(path.fault, series.mechanism, options),
-            gate=gate_of(path.fault, series.mechanism, rate, options),
+            excluded=excluded,
+            gate=None if excluded else gate_of(path.fault, series.mechanism, rate, options),
             rows_struck=count,
             cells_changed=trial.cells_changed,
             refused=trial.refused,

@@ -22,7 +22,7 @@ from dqtest.errors import DqtestError, listing
 from dqtest.experiments.plan import Task, choose_mechanisms, plan
 from dqtest.experiments.recording import baseline_scores, not_run, record, schema_grade
 from dqtest.experiments.snapshots import SnapshotGate
-from dqtest.inference import Inference
+from dqtest.inference import Announce
 from dqtest.metrics.choice import BUILT_IN
 from dqtest.options import Options
 from dqtest.preflight.baseline import Baseline, score_baseline
@@ -36,15 +36,10 @@ from dqtest.schemas.basic import BasicSchema
 from dqtest.schemas.loading import frame_for, load_schema
 from dqtest.system.code import is_reference, load_object
 
-Announce = Callable[[Sequence[Inference]], None]
 Progress = Callable[[int, int], None]  # faults done, and faults in all
 
 _MOST_DEFAULT_JOBS = 8
 _WORTH_THREADS = 10_000  # cells, below which threads only get in each other's way
-
-
-def run_audit(model: Any, data: Any, options: Options, announce: Announce, progress: Progress) -> Audit:
-    return audit_in_full(model, data, options, announce, progress).audit
 
 
 class Audited(NamedTuple):
@@ -54,7 +49,7 @@ class Audited(NamedTuple):
     examined: list[Examined]
 
 
-def audit_in_full(
+def run_audit(
     model: Any,
     data: Any,
     options: Options,

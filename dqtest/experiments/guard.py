@@ -13,11 +13,12 @@ import numpy as np
 
 from dqtest.arrays import Array
 from dqtest.errors import DqtestError, listing
-from dqtest.experiments.audit import Announce, Progress, audit_in_full, without_warnings
+from dqtest.experiments.audit import Progress, run_audit, without_warnings
 from dqtest.guarding.as_expectations import as_json_text, has_an_equal
 from dqtest.guarding.as_pandera import as_source, literal
 from dqtest.guarding.deriving import Design, derive
 from dqtest.guarding.proof import prove
+from dqtest.inference import Announce
 from dqtest.options import Options
 from dqtest.preflight.baseline import Baseline
 from dqtest.results.records import Audit, Guard, GuardCheck, Proof, Verdict
@@ -35,7 +36,7 @@ def run_guard(
     model: Any, data: Any, options: Options, announce: Announce, progress: Progress
 ) -> tuple[Audit, dict[str, str]]:
     """The audit with its guard, and the text of each of the guard's files."""
-    audit, baseline, bench, examined = audit_in_full(model, data, options, announce, progress, _require_a_fit)
+    audit, baseline, bench, examined = run_audit(model, data, options, announce, progress, _require_a_fit)
     with without_warnings(), TemporaryDirectory() as folder:
         reference, held_out = _split(bench.table, options.batch_rows)
         design = derive(bench, examined, baseline.expected, reference)

@@ -10,13 +10,12 @@ import numpy as np
 
 from dqtest.arrays import generator, rows_at
 from dqtest.corruptions.corruption import Corruption, Fault, Scope
-from dqtest.corruptions.mechanisms import WORST_CASE, Mechanisms
+from dqtest.corruptions.mechanisms import ALL_MECHANISMS, WORST_CASE
 from dqtest.engine.bench import Bench
 from dqtest.errors import DqtestError, unknown
 from dqtest.results.rules import is_spared_by_scattered_gaps
 from dqtest.table.column import Column, Kind
 
-ALL_MECHANISMS = (*Mechanisms.NAMES, WORST_CASE)
 MAX_SCENARIOS = 2_000_000
 MAX_ROW_DRAWS = 100_000_000
 _RANKING_ROWS = 2000

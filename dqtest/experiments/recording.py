@@ -15,8 +15,7 @@ import sklearn
 import dqtest
 from dqtest.corruptions.catalogue import CATALOGUE
 from dqtest.corruptions.corruption import Corruption
-from dqtest.corruptions.mechanisms import WORST_CASE
-from dqtest.experiments.plan import ALL_MECHANISMS
+from dqtest.corruptions.mechanisms import ALL_MECHANISMS, WORST_CASE
 from dqtest.metrics.tallies import ClassificationTally
 from dqtest.mlflow_calls import MODEL_URI
 from dqtest.option_readers import Exclusion

@@ -46,7 +46,7 @@ class SnapshotGate:
     def _held_to(self, snapshot: Snapshot, audit: Audit) -> Comparison:
         comparer = Comparer(snapshot, audit)
         comparison = comparer.comparison(self._path.name, audit.model, above_the_gate_rate=False)
-        for scenario, verdict in comparer.verdicts():
+        for scenario, verdict in comparer.verdicts:
             scenario.verdict = verdict if scenario.gate or verdict is Verdict.FAIL else None
         if unscored := comparer.unscored():
             comparison.notes.append(f"This run did not score the accepted {listing(unscored, limit=3)}.")

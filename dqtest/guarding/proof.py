@@ -44,10 +44,10 @@ def prove(
     wanted = _to_catch(examined, options.gate_rate)
     rejected: dict[str, bool] = {}
     for number in range(struck):
-        replay = Replay(bench, drawn[number % len(drawn)], options.seed + 1 + number, repeats=1)
-        screen = Screen(schema, replay.table.frame)
         if of_drawn[number % len(drawn)]:
             continue  # it gets no credit for rejecting a batch that it rejects when clean
+        replay = Replay(bench, drawn[number % len(drawn)], options.seed + 1 + number, repeats=1)
+        screen = Screen(schema, replay.table.frame)
         undecided = [
             (fault, left) for fault, each in wanted if (left := [s for s in each if rejected.get(s.id, True)])
         ]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from dqtest.corruptions.mechanisms import WORST_CASE
 from dqtest.errors import listing
@@ -60,8 +61,12 @@ class Comparer:
                 self._others.setdefault(finding_id(each), []).append(each)
         self._scored = {each.id for each in audit.scenarios if each.outcome is not Outcome.NOT_APPLICABLE}
 
-    def verdicts(self) -> Iterator[tuple[Scenario, Verdict]]:
+    @cached_property
+    def verdicts(self) -> list[tuple[Scenario, Verdict]]:
         """For each watched scenario."""
+        return list(self._judged())
+
+    def _judged(self) -> Iterator[tuple[Scenario, Verdict]]:
         for id, scenarios in self._watched.items():
             accepted = bool(self._was_harmful(id, scenarios))
             for each in scenarios:
@@ -152,9 +157,8 @@ class Comparer:
             said.append("The system answers for {} of the clean rows, and did for {}.".format(*shares))
         if said:
             return replace(comparison, verdict=Verdict.FAIL, reason=" ".join(said))
-        verdicts = list(self.verdicts())
-        if undecided := [each for each, verdict in verdicts if verdict is Verdict.INCONCLUSIVE]:
-            total = count(sum(each.gate is not None for each, _ in verdicts), "gated scenario")
+        if undecided := [each for each, verdict in self.verdicts if verdict is Verdict.INCONCLUSIVE]:
+            total = count(sum(each.gate is not None for each, _ in self.verdicts), "gated scenario")
             reason = unsettled(undecided, total, self._audit.rows, None).reason
             return replace(comparison, verdict=Verdict.INCONCLUSIVE, reason=reason)
         return comparison

@@ -111,7 +111,7 @@ class Judge:
         return (max if self._same_rows else math.hypot)(before or 0, after or 0)
 
     def _loses_more_rows(self, scenario: Scenario, record: Harm | None) -> bool:
-        kept = record.coverage if record and record.coverage is not None else None
+        kept = record.coverage if record else None
         least = self._audit.options["min_coverage"] if kept is None else kept
         return least - (scenario.coverage or 0) > self._coverage_noise(scenario, record)
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from dqtest.corruptions.catalogue import CATALOGUE, choose_corruptions
 from dqtest.corruptions.corruption import Corruption, Fault, Scope
-from dqtest.corruptions.mechanisms import WORST_CASE, Mechanisms
+from dqtest.corruptions.mechanisms import ALL_MECHANISMS, WORST_CASE
 from dqtest.errors import unknown
 from dqtest.option_readers import Exclusion
 from dqtest.options import Options
@@ -29,8 +29,8 @@ def with_exact_names(options: Options, table: Table, corruptions: Sequence[Corru
         return Fault(found, (), found.severities[0]).name
 
     def exclusion(rule: Exclusion) -> Exclusion:
-        if rule.mechanism not in (None, *Mechanisms.NAMES, WORST_CASE):
-            raise unknown("mechanism", rule.mechanism, [*Mechanisms.NAMES, WORST_CASE])
+        if rule.mechanism not in (None, *ALL_MECHANISMS):
+            raise unknown("mechanism", rule.mechanism, ALL_MECHANISMS)
         return replace(
             rule,
             column=rule.column and table.column(rule.column).label,
@@ -71,8 +71,6 @@ def why_excluded(fault: Fault, mechanism: str, options: Options) -> str | None:
 
 
 def gate_of(fault: Fault, mechanism: str, rate: float, options: Options) -> Gate | None:
-    if why_excluded(fault, mechanism, options):
-        return None
     if fault.reshapes_frame:
         return Gate.OUTAGE
     if mechanism == WORST_CASE and options.gate != "worst_case":

@@ -6,7 +6,7 @@ import os
 import shlex
 import time
 import warnings
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from dqtest.api import Judged, Report, perform
 from dqtest.corruptions.catalogue import choose_corruptions
 from dqtest.errors import DqtestError, as_dqtest_error
 from dqtest.experiments.plan import choose_mechanisms
-from dqtest.inference import Inference
+from dqtest.inference import Announce
 from dqtest.option_readers import SWITCH, Exclusion, flag
 from dqtest.options import DECLARED, OF_THE_RUN, Options
 from dqtest.outputs import folders, junit, story, terminal, tracking
@@ -23,8 +23,6 @@ from dqtest.outputs.summary import Checked, Summary, of_check
 from dqtest.suite.reading import Check, Suite
 from dqtest.system.code import importing_from, is_reference
 from dqtest.words import folder_name
-
-Announce = Callable[[Sequence[Inference]], None]
 
 
 @dataclass(frozen=True)
