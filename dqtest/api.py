@@ -18,8 +18,17 @@ from dqtest.inference import Announce
 from dqtest.options import DECLARED, Options, options_of
 from dqtest.outputs import folders, guard_files, story, terminal, tracking
 from dqtest.outputs.progress import progress_bar
-from dqtest.outputs.scenario_table import scenario_rows
-from dqtest.results.records import Audit, Comparison, Finding, FindingChange, Scenario, Verdict, plain
+from dqtest.outputs.scenario_table import as_rows
+from dqtest.results.records import (
+    Audit,
+    Comparison,
+    Finding,
+    FindingChange,
+    Mismatch,
+    Scenario,
+    Verdict,
+    plain,
+)
 from dqtest.results.stored import parse_report, read_report
 
 
@@ -38,7 +47,7 @@ class Judged(ABC):
 
 
 class Report(Judged):
-    """The result of an audit."""
+    """The result of an audit or of a mismatch."""
 
     def __init__(self, result: Audit) -> None:
         self.result = result
@@ -61,13 +70,19 @@ class Report(Judged):
     def scenarios(self) -> list[Scenario]:
         return self.result.scenarios
 
+    @property
+    def mismatch(self) -> Mismatch | None:
+        """The train x test matrix, of `mismatch` or of an audit with `retrain=True`."""
+        return self.result.mismatch
+
     def to_dict(self) -> dict[str, Any]:
         """What report.json holds."""
         return cast(dict[str, Any], plain(self.result))
 
     def to_frame(self) -> pd.DataFrame:
-        """One row for each scenario, with a column for each metric and for each group's loss."""
-        return pd.DataFrame(scenario_rows(self.result))
+        """One row for each scenario, or each cell of a mismatch, with each metric and each group's loss."""
+        result = self.result
+        return pd.DataFrame(as_rows(result.scenarios or (result.mismatch.cells if result.mismatch else [])))
 
     def save(self, out: str | os.PathLike[str]) -> Path:
         """Writes report.json, and Markdown, JUnit and CSV beside it. Returns the path of the first."""
@@ -163,6 +178,16 @@ def guard(model: Any, data: Any, **options: Any) -> GuardReport:
     return cast(GuardReport, perform("guard", model, data, Options.read(options, "guard"), lambda _: None))
 
 
+def mismatch(model: Any, data: Any, **options: Any) -> Report:
+    """Trains under each cleaning and tests under each, and reports what a mismatch between the two costs.
+
+    `model` is an estimator, of which only copies are fitted; a function that takes (X, y) and returns a
+    fitted model; a path; or "random_forest", "gradient_boosting" or "xgboost". `data` has labelled rows
+    before any cleaning. The options are those of `dqtest mismatch`. It gates only with `budget=`.
+    """
+    return perform("mismatch", model, data, Options.read(options, "mismatch"), lambda _: None)
+
+
 def perform(verb: str, model: Any, data: Any, chosen: Options, announce: Announce) -> Report:
     """`announce` is told what the preflight inferred, before any fault is injected."""
     if chosen.out is not None:
@@ -176,6 +201,10 @@ def perform(verb: str, model: Any, data: Any, chosen: Options, announce: Announc
             from dqtest.experiments.guard import run_guard
 
             report: Report = GuardReport(*run_guard(*given))
+        elif verb == "mismatch":
+            from dqtest.experiments.mismatch import run_mismatch
+
+            report = Report(run_mismatch(*given))
         else:
             from dqtest.experiments.audit import run_audit
 
@@ -236,3 +265,4 @@ def _spell_out_options(verb: Any) -> None:
 
 _spell_out_options(audit)
 _spell_out_options(guard)
+_spell_out_options(mismatch)

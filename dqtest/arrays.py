@@ -32,3 +32,8 @@ def ratio(top: Array | float, bottom: Array | float) -> Array:
     """top / bottom, and NaN where the bottom is zero."""
     quotient: Array = top / np.where(bottom == 0, np.nan, bottom)
     return quotient
+
+
+def finite(value: Any) -> float | None:
+    """A number as a report holds it."""
+    return float(value) if math.isfinite(value) else None

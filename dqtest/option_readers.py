@@ -16,6 +16,7 @@ from dqtest.errors import DqtestError, listing, unknown
 
 MAX_REPEATS = 1000
 MAX_FOOTER_ROWS = 100
+MAX_SPLITS = 100
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
 KINDS = ("number", "text", "flag", "date", "category", "levels")
 CHECKS = ("version", "levels", "noise", "probabilities")
@@ -47,10 +48,13 @@ class Reader:
         if self is EXCLUSION and isinstance(given, str | Mapping):
             given = [given]
         elif isinstance(given, str):
-            given = [part.strip() for part in given.split(",") if part.strip()]
+            parts = _outside_brackets(given) if self is MODEL else given.split(",")
+            given = [part.strip() for part in parts if part.strip()]
+        elif hasattr(given, "fit"):  # a forest is iterable
+            given = [given]
         given = given.items() if isinstance(given, Mapping) else given
         items = list(given) if isinstance(given, Iterable) else [given]
-        if not items and name in ("columns", "corruptions", "mechanisms", "rates", "fail_on"):
+        if not items and name in ("columns", "corruptions", "mechanisms", "rates", "fail_on", "cleaners"):
             raise DqtestError(f"{flag(name)} is empty.", "Give at least one, or leave the option out.")
         return tuple(dict.fromkeys(self.read(name, item) for item in items))
 
@@ -108,6 +112,22 @@ def _exclusion(given: Any) -> Exclusion:
     return Exclusion(**parts)
 
 
+def _outside_brackets(text: str) -> list[str]:
+    """
+    >>> _outside_brackets("a(b=1, c=(2, 3)),d")
+    ['a(b=1, c=(2, 3))', 'd']
+    """
+    parts: list[str] = []
+    for piece in text.split(","):
+        is_open = parts and parts[-1].count("(") > parts[-1].count(")")
+        parts.append(f"{parts.pop()},{piece}" if is_open else piece)
+    return parts
+
+
+def _chain(given: Any) -> Any:
+    return tuple(given) if isinstance(given, list) else given
+
+
 def _switch(given: Any) -> Any:
     words = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
     return words.get(given.lower()) if isinstance(given, str) else given
@@ -137,6 +157,19 @@ SHARE = Reader("a share from 0 to 1, such as 0.95 or 95%", _share, lambda share:
 BUDGET = Reader("a share above 0, such as 0.05 or 5%", _share, lambda share: 0 < share < math.inf, _NUMBER)
 REPEATS = _whole_number(f"a whole number from 1 to {MAX_REPEATS}", lambda count: 1 <= count <= MAX_REPEATS)
 JOBS = _whole_number("a whole number from 1, or -1 for every core", lambda count: count >= 1 or count == -1)
+SPLITS = _whole_number(f"a whole number from 1 to {MAX_SPLITS}", lambda count: 1 <= count <= MAX_SPLITS)
+TEST_SHARE = Reader(
+    "a share from 0.05 to 0.9, such as 0.3 or 30%", _share, lambda it: 0.05 <= it <= 0.9, _NUMBER
+)
+CLEANER = Reader(
+    "a name, a chain such as median+iqr_clip, a function or a transformer",
+    _chain,
+    lambda it: not isinstance(it, bool | float | Mapping),
+    {"type": ["string", "integer"]},
+)
+MODEL = Reader(
+    "a model", _as_given, lambda it: not isinstance(it, int | float | list | Mapping), {"type": "string"}
+)
 SEED = _whole_number("a whole number")
 PATH = Reader("a path", Path, schema={"type": "string"})
 NUMBER = Reader("a number", float, math.isfinite, _NUMBER)

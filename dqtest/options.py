@@ -12,6 +12,7 @@ from dqtest.option_readers import (
     BUDGET,
     BUDGET_PAIR,
     CHECKS,
+    CLEANER,
     DATA,
     ENCODING,
     EXCLUSION,
@@ -20,6 +21,7 @@ from dqtest.option_readers import (
     KINDS,
     LABEL_PAIR,
     LIMIT_PAIR,
+    MODEL,
     NAME,
     NAME_OR_CODE,
     NUMBER,
@@ -32,7 +34,9 @@ from dqtest.option_readers import (
     SEED,
     SEPARATOR,
     SHARE,
+    SPLITS,
     SWITCH,
+    TEST_SHARE,
     TEXT,
     TYPE_PAIR,
     Exclusion,
@@ -44,14 +48,22 @@ MAX_RATES = 100
 HARMS = ("silent", "crash", "rows_lost")
 # A suite cannot set these: a committed update_snapshot would accept every regression.
 OF_THE_RUN = ("out", "mlflow", "update_snapshot")
+VERBS = ("audit", "guard", "mismatch")
+# The options that not every verb has.
 _ONLY_OF = {
-    "audit": (
-        *("at_most", "at_least", "fail_on", "gate"),
+    ("audit",): (
+        *("at_most", "at_least", "gate", "retrain"),
         *("schema", "snapshot", "update_snapshot", "baseline_tolerance"),
     ),
-    "guard": ("batch_rows", "false_alarms"),
+    ("audit", "guard"): (
+        *("labels", "train", "held_out", "cleaner", "expected_errors", "engine"),
+        *("columns", "corruptions", "mechanisms", "driver", "rates", "repeats"),
+        *("column_budgets", "corruption_budgets", "exclude", "gate_rate"),
+    ),
+    ("audit", "mismatch"): ("fail_on", "cleaners", "fit", "splits"),
+    ("guard",): ("batch_rows", "false_alarms"),
+    ("mismatch",): ("also", "test_share", "clean_target"),
 }
-VERBS = tuple(_ONLY_OF)
 
 
 @dataclass(frozen=True)
@@ -126,7 +138,35 @@ class Options:
     train: Any = option(None, DATA, "FILE", "the training rows, to leave out those that the data shares")
     held_out: bool = option(False, SWITCH, "", "vouch that the model was not trained on the data")
     group: Any = option(None, NAME, "COL", "add the loss per group of this column, and strike segments by it")
-    time: Any = option(None, NAME, "COL", "order bursts by this column (default: the order of the rows)")
+    time: Any = option(None, NAME, "COL", "order bursts, and make splits chronological, by this column")
+    key: tuple[Any, ...] = option(
+        (), NAME, "COLS", "the columns that identify a row, for dedup_key", many=True
+    )
+
+    statistics: str = option(
+        "train", one_of("train", "own"), "SIDE",
+        "where cleaners are fitted: on the train side, or on each test set's own rows",
+    )  # fmt: skip
+    cleaner: Any = option(
+        None, CLEANER, "CHAIN", "put this in front of the model, such as median+iqr_clip or file.py:function"
+    )
+    cleaners: tuple[Any, ...] = option(
+        (), CLEANER, "CHAINS",
+        "the cleanings to compare, such as delete,median,knn+iqr_clip or 0-97", many=True,
+    )  # fmt: skip
+    clean_target: bool = option(False, SWITCH, "", "repair the outliers of a regression's target too")
+    retrain: bool = option(
+        False, SWITCH, "", "add a small train x test matrix, from copies fitted on --train"
+    )
+    also: tuple[Any, ...] = option((), MODEL, "MODELS", "more models to compare with the first", many=True)
+    fit: Any = option(
+        None,
+        NAME_OR_CODE,
+        "FUNCTION",
+        "file.py:function that takes (X, y) and returns the model fitted afresh",
+    )
+    splits: int | None = option(None, SPLITS, "N", "train and test splits (default: 10, and 5 in an audit)")
+    test_share: float = option(0.3, TEST_SHARE, "SHARE", "the share of the rows that is tested on")
 
     columns: tuple[Any, ...] = option((), NAME, "COLS", "the columns to corrupt (default: all)", many=True)
     corruptions: tuple[Any, ...] = option(
@@ -197,12 +237,18 @@ class Options:
     out: Path | None = option(None, PATH, "DIR", "the folder for the report")
     mlflow: bool = option(False, SWITCH, "", "do not log the run to MLflow")
 
+    stated: frozenset[str] = field(default=frozenset(), compare=False)  # the options that the user gave
+
     @classmethod
     def read(cls, given: Mapping[str, Any], verb: str | None = None) -> Options:
         for name in (name for name, value in given.items() if verb and value is not None):
             if name in DECLARED and name not in options_of(verb):
                 raise DqtestError(f"{name} is not an option of {verb}.", "Leave it out.")
-        return cls(**cls.read_values(given))
+        return cls.of(cls.read_values(given))
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any]) -> Options:
+        return cls(**values, stated=frozenset(values))
 
     @staticmethod
     def read_values(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -234,21 +280,22 @@ class Options:
 
     @property
     def context(self) -> list[Any]:
-        """The columns that group and order the rows, which the model need not take."""
-        return [name for name in (self.group, self.time, self.driver) if name is not None]
+        """The columns that group, order and identify the rows, which the model need not take."""
+        return [name for name in (self.group, self.time, self.driver, *self.key) if name is not None]
 
     @property
     def scored_rates(self) -> list[float]:
         return sorted({*self.rates, self.gate_rate})
 
 
-DECLARED: dict[str, Declaration] = {each.name: each.metadata["declared"] for each in fields(Options)}
-RECORDED = [
-    name for name in DECLARED if name not in (*OF_THE_RUN, "jobs", *_ONLY_OF["guard"])
-]  # they can change a result
+DECLARED: dict[str, Declaration] = {
+    each.name: each.metadata["declared"] for each in fields(Options) if each.metadata
+}
+# They can change a result.
+RECORDED = [name for name in DECLARED if name not in (*OF_THE_RUN, "jobs", *_ONLY_OF["guard",])]
 
 
 def options_of(verb: str | None) -> list[str]:
     """Without a verb, those of all."""
-    others = {name for each, names in _ONLY_OF.items() if verb and each != verb for name in names}
+    others = {name for verbs, names in _ONLY_OF.items() if verb and verb not in verbs for name in names}
     return [name for name in DECLARED if name not in others]

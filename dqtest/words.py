@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from collections.abc import Sequence
 
 _LONGEST_FOLDER = 100
 
@@ -36,8 +37,12 @@ def percent(share: float) -> str:
     return f"{points:.2g}%" if abs(points) < 10 or abs(points) >= 1e7 else f"{points:,.0f}%"
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def with_interval(share: float, interval: Sequence[float] | None) -> str:
+    return percent(share) + (" [{}, {}]".format(*map(percent, interval)) if interval else "")
+
+
+def count(number: int, noun: str, ending: str = "s") -> str:
+    return f"{number:,} {noun}{'' if number == 1 else ending}"
 
 
 def score(metric: str, value: float) -> str:

@@ -5,8 +5,8 @@ from pathlib import Path
 import dqtest
 
 PACKAGE = Path(dqtest.__file__).parent
-LAYERS = """cli pytest_plugin suite api outputs experiments guarding engine results schemas preflight
-system corruptions metrics table options"""
+LAYERS = """cli pytest_plugin suite api outputs experiments guarding retraining engine results schemas
+preflight system corruptions cleaning metrics table options"""
 SHARED = {"arrays", "errors", "files", "inference", "mlflow_calls", "option_readers", "words"}
 
 

@@ -17,6 +17,7 @@ _SECTIONS = {
     "code": "the model",
     "encoding": "the file",
     "target": "the data",
+    "statistics": "the cleaning",
     "columns": "the faults",
     "metric": "the verdict",
     "schema": "a schema and a snapshot",

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dqtest.engine.paths import Path, over_budget
+from dqtest.engine.paths import Path
 from dqtest.engine.selections import Selection
 from dqtest.results.findings import Break
 from dqtest.results.records import Outcome, Scenario
+from dqtest.results.verdict import over_budget
 
 PRECISION = 0.02  # of the rate itself
 

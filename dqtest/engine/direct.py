@@ -15,7 +15,6 @@ from dqtest.engine.paths import Path, Trial
 from dqtest.engine.selections import Selection
 from dqtest.metrics.measure import Draws
 from dqtest.metrics.scorer import Change
-from dqtest.metrics.strikes import Strikes
 from dqtest.system.failures import Failure
 from dqtest.table.edits import Edit
 
@@ -66,7 +65,7 @@ class Direct(Path):
         (answer,) = self._predict([(frame, np.arange(len(frame)))])
         if isinstance(answer, Failure):
             return Trial(answer, 0)
-        draws = self._as_draws([answer])
+        draws = Draws.whole(self.bench.scorer, [answer])
         return Trial(self._measure(draws, draws.strikes)[0], 0)
 
     def _draw(self, selection: Selection, series: int, count: int) -> tuple[Draws | Failure, float, float]:
@@ -80,7 +79,7 @@ class Direct(Path):
                 refusals.append(answer)
             else:
                 return answer, changed_cells, 0
-        result = self._as_draws(changes) if changes else refusals[0]
+        result = Draws.whole(self.bench.scorer, changes) if changes else refusals[0]
         return result, float(np.mean(cells)), len(refusals) / selection.repeats
 
     def _answers(
@@ -125,11 +124,6 @@ class Direct(Path):
             return None
         self._last_crash = vector, [rows[mask[rows]] for mask in changed], answer
         return answer
-
-    def _as_draws(self, changes: Sequence[Change]) -> Draws:
-        # Each draw has its own vector here, and all of that vector counts.
-        steps = np.zeros((1, len(changes), self.bench.table.rows), dtype=np.uint8)
-        return Draws(self.bench.scorer, changes, Strikes(steps, 1, np.array([False])))
 
     def _all_rows(self, vector: int) -> Change | Failure:
         if vector not in self._wholly_struck:

@@ -60,27 +60,13 @@ class Examiner:
             examined.breaks = self._score(examined, whole, Everything(bench.table.rows))
             self._screen(examined, whole)
             return
-        path = self._choose_path(fault)
+        path = choose_path(bench, fault, self._prober)
         scattered = fault.corruption.scope is Scope.SCATTERED
         selection = Scattered(bench, fault.columns, self._drawn) if scattered else self._orderings
         examined.breaks = self._score(examined, path, selection)
         self._add_worst_case(examined, path)
         self._blame_cast(examined, path)
         self._screen(examined, path)
-
-    def _choose_path(self, fault: Fault) -> Path:
-        bench = self._bench
-        edits = fault.edits(bench.options.seed, bench.options.repeats)
-        if bench.options.engine == "direct":
-            return Direct(bench, fault, edits)
-        if fault.corruption.scope is Scope.SCATTERED:
-            on_its_own = bench.system.stock and self._prober.others_unmoved(edits[0])
-            return Direct(bench, fault, edits, changed_rows_only=on_its_own)
-        struck = predict_struck(bench, edits, self._prober.witnesses)
-        # A crash with every row struck says nothing about lower rates.
-        if struck is not None and self._prober.masking_holds(edits[0], struck[0]):
-            return Masked(bench, fault, edits, struck)
-        return Direct(bench, fault, edits)
 
     def _score(
         self, examined: Examined, path: Path, selection: Selection, listed: bool = True
@@ -178,9 +164,22 @@ class Examiner:
         scenario.flip_rate, scenario.coverage = result.flip_rate, result.coverage
         scenario.flagged_shift = result.flagged_shift
         scenario.groups = dict(zip(self._group_names, result.group_losses, strict=False))
-        if result.loss is not None and result.uncertainty is not None:
-            scenario.interval = list(result.uncertainty.bounds(result.loss))
+        scenario.interval = result.interval
         return scenario
+
+
+def choose_path(bench: Bench, fault: Fault, prober: Prober) -> Path:
+    edits = fault.edits(bench.options.seed, bench.options.repeats)
+    if bench.options.engine == "direct":
+        return Direct(bench, fault, edits)
+    if fault.corruption.scope is Scope.SCATTERED:
+        on_its_own = bench.system.stock and prober.others_unmoved(edits[0])
+        return Direct(bench, fault, edits, changed_rows_only=on_its_own)
+    struck = predict_struck(bench, edits, prober.witnesses)
+    # A crash with every row struck says nothing about lower rates.
+    if struck is not None and prober.masking_holds(edits[0], struck[0]):
+        return Masked(bench, fault, edits, struck)
+    return Direct(bench, fault, edits)
 
 
 def _identity(fault: Fault, mechanism: str, rate: float) -> dict[str, Any]:

@@ -18,10 +18,9 @@ from dqtest.metrics.strikes import Strikes
 from dqtest.options import Options
 from dqtest.results.records import Outcome
 from dqtest.results.rules import budget_of
+from dqtest.results.verdict import ROUNDING, outcome_of
 from dqtest.system.failures import Failure
 from dqtest.table.edits import Edit
-
-_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -38,14 +37,7 @@ class Trial:
             if result.deliberate:
                 return Outcome.CAUGHT
             return Outcome.CRASH if result.returned is None else Outcome.ROWS_LOST
-        if (result.coverage or 0) < options.min_coverage - _ROUNDING:
-            return Outcome.ROWS_LOST
-        over = result.loss is None or over_budget(result.loss, budget)
-        return Outcome.SILENT if over else Outcome.TOLERATED
-
-
-def over_budget(loss: float, budget: float) -> bool:
-    return loss > budget + _ROUNDING
+        return outcome_of(result.loss, result.coverage, budget, options.min_coverage)
 
 
 class Path(ABC):
@@ -78,5 +70,5 @@ class Path(ABC):
 
     def _mean_losses(self, draws: Draws) -> Array:
         losses = draws.losses.mean(axis=1)
-        lost = draws.coverage < self.bench.options.min_coverage - _ROUNDING
+        lost = draws.coverage < self.bench.options.min_coverage - ROUNDING
         return np.where(lost | np.isnan(losses), np.inf, losses)

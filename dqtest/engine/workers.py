@@ -3,14 +3,41 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from typing import TypeVar
+from contextlib import contextmanager
+from typing import Protocol, TypeVar
 
+import joblib
 import sklearn
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+
+_MOST_DEFAULT_JOBS = 8
+_WORTH_THREADS = 10_000  # cells, below which threads only get in each other's way
+
+
+class Progress(Protocol):
+    def __call__(self, done: int, total: int, doing: str = ...) -> None: ...
+
+
+def choose_jobs(wanted: int | None, is_safe: bool, cells: int) -> int:
+    """`is_safe` is whether all the code that the tasks call is known to allow threads."""
+    if wanted is not None:
+        return wanted if wanted > 0 else int(joblib.cpu_count())
+    return min(int(joblib.cpu_count()), _MOST_DEFAULT_JOBS) if is_safe and cells > _WORTH_THREADS else 1
+
+
+@contextmanager
+def without_warnings() -> Iterator[None]:
+    """Corrupted data makes libraries warn thousands of times; a filter set to "error" would fake crashes."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        # Libraries swap the filters as they run, which is not safe across threads.
+        warnings.showwarning = lambda *_, **__: None
+        yield
 
 
 def run_tasks(

@@ -3,21 +3,18 @@
 from __future__ import annotations
 
 import threading
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
-
-import joblib
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dqtest.corruptions.catalogue import choose_corruptions
 from dqtest.corruptions.corruption import Corruption
 from dqtest.corruptions.mechanisms import Mechanisms
 from dqtest.engine.bench import Bench
 from dqtest.engine.examine import Examiner
+from dqtest.engine.repairs import CHEAP_CLEANERS, Repairer
 from dqtest.engine.screening import Screen
-from dqtest.engine.workers import run_tasks
+from dqtest.engine.workers import Progress, choose_jobs, run_tasks, without_warnings
 from dqtest.errors import DqtestError, listing
 from dqtest.experiments.plan import Task, choose_mechanisms, plan
 from dqtest.experiments.recording import baseline_scores, not_run, record, schema_grade
@@ -34,12 +31,12 @@ from dqtest.results.rules import with_exact_names
 from dqtest.results.verdict import Decision
 from dqtest.schemas.basic import BasicSchema
 from dqtest.schemas.loading import frame_for, load_schema
+from dqtest.system.cleaners import load_recipes
 from dqtest.system.code import is_reference, load_object
+from dqtest.system.loading import name_of
 
-Progress = Callable[[int, int], None]  # faults done, and faults in all
-
-_MOST_DEFAULT_JOBS = 8
-_WORTH_THREADS = 10_000  # cells, below which threads only get in each other's way
+if TYPE_CHECKING:
+    from dqtest.experiments.mismatch import Retraining
 
 
 class Audited(NamedTuple):
@@ -67,6 +64,9 @@ def run_audit(
             choose_corruptions(loaded.corruptions),
             choose_mechanisms(options.mechanisms),
         )
+        if options.retrain and options.train is None:
+            raise DqtestError("--retrain has no rows to train on.", "Name their file with --train.")
+        recipes = load_recipes(options.cleaners or CHEAP_CLEANERS, options)
         schema = None if options.schema is None else load_schema(options.schema)
         baseline = score_baseline(model, data, loaded)
         if for_a_guard:
@@ -84,8 +84,13 @@ def run_audit(
         elif not (options.corruptions or for_a_guard):
             bench = replace(bench, basic_screen=Screen(BasicSchema(bench.table), bench.table.frame))
         tasks = plan(bench, corruptions, mechanisms)
+        repairer = Repairer(bench, baseline, recipes)
+        swaps = repairer.swaps() if options.cleaners else []
+        retraining = _retraining(model, baseline, replace(options, metric=loaded.metric))
         announce(baseline.inferences)
-        examined = _examine(bench, tasks, _jobs(options, baseline), progress)
+        is_safe = baseline.system.stock and not callable(options.metric)
+        jobs = choose_jobs(options.jobs, is_safe, bench.table.frame.size)
+        examined = _examine(bench, tasks, jobs, progress)
         unused = _unused(corruptions, examined)
         audit = record(model, data, baseline, [s for each in examined for s in each.scenarios], options)
     audit.not_run = not_run(baseline, options, corruptions, mechanisms)
@@ -98,8 +103,21 @@ def run_audit(
     decision = decision if for_a_guard else _unless_memorised(decision, baseline, options)
     changes = audit.snapshot.changes if audit.snapshot else []
     regressed = {each.scenario for each in changes if each.status.is_regression}
-    audit = replace(audit, **vars(decision), findings=sum_up(examined, scorer.metric, regressed))
+    findings = sum_up(examined, scorer.metric, regressed)
+    with without_warnings():
+        if options.cleaners or not (options.corruptions or for_a_guard):
+            repairer.add_repairs(findings, examined, jobs, progress)
+        matrix = retraining.run(progress) if retraining else None
+    audit = replace(audit, **vars(decision), findings=findings, cleaners=swaps, mismatch=matrix)
     return Audited(audit, baseline, bench, examined)
+
+
+def _retraining(model: Any, baseline: Baseline, options: Options) -> Retraining | None:
+    if not options.retrain:
+        return None
+    from dqtest.experiments.mismatch import Retraining
+
+    return Retraining(name_of(model), baseline, options)
 
 
 def _decision(audit: Audit, limits: Sequence[Limit]) -> Decision:
@@ -111,16 +129,6 @@ def _decision(audit: Audit, limits: Sequence[Limit]) -> Decision:
         also = decision.verdict is Verdict.FAIL or audit.snapshot is not None
         return Decision(Verdict.FAIL, f"{broken} {decision.reason}" if also else broken)
     return decision
-
-
-@contextmanager
-def without_warnings() -> Iterator[None]:
-    """Corrupted data makes libraries warn thousands of times; a filter set to "error" would fake crashes."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        # Libraries swap the filters as they run, which is not safe across threads.
-        warnings.showwarning = lambda *_, **__: None
-        yield
 
 
 def _with_code_loaded(options: Options) -> Options:
@@ -147,15 +155,6 @@ def _unless_memorised(decision: Decision, baseline: Baseline, options: Options) 
         f"{doubt.reference:.2f}. Pass --train FILE to leave its training rows out, or --held-out if "
         "there are none.",
     )
-
-
-def _jobs(options: Options, baseline: Baseline) -> int:
-    if options.jobs is not None:
-        return options.jobs if options.jobs > 0 else int(joblib.cpu_count())
-    pays = (
-        baseline.system.stock and baseline.table.frame.size > _WORTH_THREADS and not callable(options.metric)
-    )
-    return min(int(joblib.cpu_count()), _MOST_DEFAULT_JOBS) if pays else 1
 
 
 def _examine(bench: Bench, tasks: Sequence[Task], jobs: int, progress: Progress) -> list[Examined]:

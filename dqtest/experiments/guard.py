@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from dqtest.arrays import Array
+from dqtest.engine.workers import Progress, without_warnings
 from dqtest.errors import DqtestError, listing
-from dqtest.experiments.audit import Progress, run_audit, without_warnings
+from dqtest.experiments.audit import run_audit
 from dqtest.guarding.as_expectations import as_json_text, has_an_equal
 from dqtest.guarding.as_pandera import as_source, literal
 from dqtest.guarding.deriving import Design, derive

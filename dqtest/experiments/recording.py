@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import math
 import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,11 +11,11 @@ import pandas as pd
 import sklearn
 
 import dqtest
+from dqtest.arrays import finite
 from dqtest.corruptions.catalogue import CATALOGUE
 from dqtest.corruptions.corruption import Corruption
 from dqtest.corruptions.mechanisms import ALL_MECHANISMS, WORST_CASE
 from dqtest.metrics.tallies import ClassificationTally
-from dqtest.mlflow_calls import MODEL_URI
 from dqtest.option_readers import Exclusion
 from dqtest.options import RECORDED, Options
 from dqtest.preflight.baseline import Baseline
@@ -25,6 +23,8 @@ from dqtest.results.findings import Examined
 from dqtest.results.records import Audit, Outcome, Scenario, SchemaGrade
 from dqtest.results.verdict import decide
 from dqtest.schemas.schema import Schema
+from dqtest.system.cleaners import chain_name
+from dqtest.system.loading import name_of
 from dqtest.table.column import Column
 from dqtest.table.fingerprints import fingerprint
 from dqtest.words import percent
@@ -37,10 +37,10 @@ def record(model: Any, data: Any, baseline: Baseline, scenarios: list[Scenario],
     scorer, task, table = baseline.scorer, baseline.system.task, baseline.table
     labels = [] if baseline.labels is None else [Column(baseline.target, baseline.labels, table.blocks)]
     return Audit(
-        versions={each.__name__: each.__version__ for each in (dqtest, np, pd, sklearn)},
+        versions=versions(),
         **vars(decide(scenarios, options.fail_on, table.rows)),
-        model=_name_of(model),
-        data=_name_of(data),
+        model=name_of(model),
+        data=name_of(data),
         task=task.name,
         rows=table.rows,
         rows_answered=int(scorer.clean.kept.sum()),
@@ -54,37 +54,31 @@ def record(model: Any, data: Any, baseline: Baseline, scenarios: list[Scenario],
         higher_is_better=scorer.direction > 0,
         nr_error=scorer.tally.error_name,
         baseline=baseline_scores(baseline),
-        baseline_error=_finite(scorer.baseline_error),
+        baseline_error=finite(scorer.baseline_error),
         groups=_group_scores(baseline),
         preflight=baseline.inferences,
         notes=_advice(baseline, options),
         not_run={},
-        options=_recorded(options),
+        options=recorded_options(options),
         findings=[],
         scenarios=scenarios,
     )
 
 
-def _name_of(thing: Any) -> str:
-    if isinstance(thing, str | os.PathLike):
-        return str(thing) if MODEL_URI.match(str(thing)) else Path(thing).name
-    return str(getattr(thing, "__name__", type(thing).__name__) if callable(thing) else type(thing).__name__)
-
-
-def _finite(value: Any) -> float | None:
-    return float(value) if math.isfinite(value) else None
+def versions() -> dict[str, str]:
+    return {each.__name__: each.__version__ for each in (dqtest, np, pd, sklearn)}
 
 
 def baseline_scores(baseline: Baseline) -> dict[str, float | None]:
     scorer = baseline.scorer
-    scores = {name: _finite(scorer.tally.metric(name, scorer.sums)) for name in scorer.tally.names}
+    scores = {name: finite(scorer.tally.metric(name, scorer.sums)) for name in scorer.tally.names}
     return scores | {scorer.metric.name: scorer.baseline}
 
 
 def _group_scores(baseline: Baseline) -> dict[str, dict[str, float | None]]:
     names, codes = baseline.table.group_codes()
     scores = zip(names, np.bincount(codes), baseline.scorer.group_baselines, strict=False)
-    return {name: {"rows": int(rows), "baseline": _finite(score)} for name, rows, score in scores}
+    return {name: {"rows": int(rows), "baseline": finite(score)} for name, rows, score in scores}
 
 
 def _advice(baseline: Baseline, options: Options) -> list[str]:
@@ -106,6 +100,8 @@ def not_run(
     sections = [
         (baseline.target is None, "scores against labels", "--target COL"),
         (options.schema is None, "your schema's blind spots", "--schema FILE"),
+        (not options.cleaners and bool(options.corruptions), "repairs", "--cleaners a,b"),
+        (not options.retrain and options.train is not None, "the train x test matrix", "--retrain"),
         (options.group is None, "loss per group", "--group COL"),
         (options.time is None and "burst" in mechanisms, "bursts in time order", "--time COL"),
         (WORST_CASE not in mechanisms, "worst-case scenarios", "--mechanisms worst_case"),
@@ -115,7 +111,7 @@ def not_run(
     return {section: flag for left_out, section, flag in sections if left_out}
 
 
-def _recorded(options: Options) -> dict[str, Any]:
+def recorded_options(options: Options) -> dict[str, Any]:
     """The options that can change a number."""
 
     def recorded(value: Any) -> Any:
@@ -124,20 +120,20 @@ def _recorded(options: Options) -> dict[str, Any]:
         if isinstance(value, Exclusion):
             return vars(value)
         if callable(value) or isinstance(value, os.PathLike):
-            return _name_of(value)
+            return name_of(value)
         return value if isinstance(value, str | int | float | None) else str(value)
 
     given = {name: getattr(options, name) for name in RECORDED}
-    return {
-        name: _name_of(value) if name in ("train", "schema") and value is not None else recorded(value)
-        for name, value in given.items()
-    }
+    named = {name: name_of(given[name]) for name in ("train", "schema", "fit") if given[name] is not None}
+    named |= {"cleaner": chain_name(options.cleaner)} if options.cleaner is not None else {}
+    lists = {"cleaners": list(map(chain_name, options.cleaners)), "also": list(map(name_of, options.also))}
+    return {name: recorded(value) for name, value in given.items()} | named | lists
 
 
 def schema_grade(schema: Schema, given: Any, examined: Sequence[Examined]) -> SchemaGrade:
     counted = [each for fault in examined for each in fault.scenarios if each.mechanism != WORST_CASE]
     return SchemaGrade(
-        name=_name_of(given),
+        name=name_of(given),
         library=schema.library,
         checks=schema.size,
         caught=sum(each.would_be is not None for each in counted),

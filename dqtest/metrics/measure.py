@@ -29,6 +29,14 @@ class Measurement:
     flagged_shift: float | None
     group_losses: list[float | None]
 
+    @property
+    def interval(self) -> list[float] | None:
+        return (
+            None
+            if self.loss is None or self.uncertainty is None
+            else list(self.uncertainty.bounds(self.loss))
+        )
+
 
 class Draws:
     """Repeat r answers as `changes[r % len(changes)]` on its struck rows, and cleanly elsewhere."""
@@ -48,6 +56,12 @@ class Draws:
             self.scores = np.array([[scorer.score(each) for each in draws] for draws in self._predictions()])
         self.losses = scorer.loss(self.scores, scorer.baseline)
         self.coverage: Array = self.sums[..., COVERED].mean(axis=1) / scorer.sums[COVERED]
+
+    @classmethod
+    def whole(cls, scorer: Scorer, changes: Sequence[Change]) -> Draws:
+        """One scenario in which each draw has its own vector, and all of that vector counts."""
+        steps = np.zeros((1, len(changes), len(scorer.blocks)), dtype=np.uint8)
+        return cls(scorer, changes, Strikes(steps, 1, np.array([False])))
 
     def measurements(self, design: Strikes, severity_error: float) -> list[Measurement]:
         """`design` is how the rows were struck; `severity_error` the relative error of a fitted severity."""

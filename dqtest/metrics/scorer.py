@@ -43,6 +43,16 @@ class Scorer:
             higher_is_better = self.score(self._perfect()) > self.constant
         self.direction = 1 if higher_is_better else -1
 
+    def on(self, rows: Array, clean: Predictions, blocks: Array) -> Scorer:
+        """For some of the rows, without their groups."""
+        return Scorer(self.tally.on(rows, clean), self.metric, blocks, np.zeros(len(rows), dtype=np.intp))
+
+    def held_against(self, other: Scorer) -> Scorer:
+        """Makes each loss relative to another system's baseline on the same rows."""
+        self.baseline, self.left_out_baselines = other.baseline, other.left_out_baselines
+        self.direction = other.direction
+        return self
+
     def change(self, predictions: Predictions) -> Change:
         rows = np.flatnonzero(predictions.differ_from(self.clean))
         answers = predictions[rows]

@@ -36,6 +36,10 @@ class Tally(ABC):
         self.scorable = scorable
 
     @abstractmethod
+    def on(self, rows: Array, clean: Predictions) -> ClassificationTally | RegressionTally:
+        """The same kind of tally for some of the rows, with other clean answers."""
+
+    @abstractmethod
     def terms(self, rows: Array, answers: Predictions) -> Terms:
         """What each of `rows` adds to the sums, given the answers for those rows."""
 
@@ -66,6 +70,9 @@ class RegressionTally(Tally):
         self.error_name = "mae" if self.has_zero_target else "mape"
         self._centred = truth - truth[clean.kept].mean()  # keeps R² exact for targets far from zero
         self._inverse = 1 / np.maximum(np.abs(truth), np.finfo(float).eps)
+
+    def on(self, rows: Array, clean: Predictions) -> RegressionTally:
+        return RegressionTally(self.truth[rows], clean, self.scorable[rows])
 
     def terms(self, rows: Array, answers: Predictions) -> Terms:
         flipped = np.abs(answers.values - self.clean.values[rows]) > FLIP_DEVIATIONS * self.spread
@@ -113,6 +120,9 @@ class ClassificationTally(Tally):
         self.positive = positive
         self._actual, self._called, self._hit = (4 + part * (classes + 1) for part in range(3))
         self.width = 4 + 3 * (classes + 1)
+
+    def on(self, rows: Array, clean: Predictions) -> ClassificationTally:
+        return ClassificationTally(self.truth[rows], clean, self.scorable[rows], self.classes, self.positive)
 
     def terms(self, rows: Array, answers: Predictions) -> Terms:
         truth, called = self.truth[rows], answers.values

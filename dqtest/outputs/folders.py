@@ -17,7 +17,7 @@ from dqtest.outputs.summary import SUMMARY_VERSION, Summary, of_check
 from dqtest.results.records import FORMAT_VERSION, Audit, Comparison
 
 REPORT = "report.json"
-OF_REPORT = (REPORT, "report.md", "junit.xml", "scenarios.csv")
+OF_REPORT = (REPORT, "report.md", "junit.xml", "scenarios.csv", "cells.csv")
 OF_SUMMARY = ("summary.json", "summary.md", "junit.xml")
 OF_COMPARISON = ("comparison.json", "comparison.md")
 
@@ -40,9 +40,14 @@ def save_report(audit: Audit, folder: Path) -> Path:
         as_json(vars(audit)),
         markdown.of_story(check.story, name),
         as_junit(Summary("dqtest", [check])),
-        as_csv(audit),
+        audit.scenarios and as_csv(audit.scenarios),
+        audit.mismatch and as_csv(audit.mismatch.cells),
     ]
-    return _save(folder, dict(zip(OF_REPORT, texts, strict=True)))
+    files = {name: text for name, text in zip(OF_REPORT, texts, strict=True) if isinstance(text, str)}
+    stale = [name for name in OF_REPORT if name not in files and _is_ours(folder, name)]
+    path = _save(folder, files)
+    _remove(folder, stale)
+    return path
 
 
 def save_summary(summary: Summary, folder: Path, junit: bool = True) -> Path:
@@ -58,9 +63,7 @@ def save_comparison(comparison: Comparison, folder: Path) -> Path:
 
 def remove_report(folder: Path) -> None:
     """An earlier run's report must not stand in for a check that could not audit."""
-    for name in [name for name in OF_REPORT if _is_ours(folder, name)]:
-        with suppress(OSError):
-            (folder / name).unlink()
+    _remove(folder, [name for name in OF_REPORT if _is_ours(folder, name)])
 
 
 def summary_fields(summary: Summary) -> dict[str, Any]:
@@ -75,6 +78,12 @@ def summary_fields(summary: Summary) -> dict[str, Any]:
         "verdict": summary.verdict,
         "checks": checks,
     }
+
+
+def _remove(folder: Path, names: list[str]) -> None:
+    for name in names:
+        with suppress(OSError):
+            (folder / name).unlink()
 
 
 def _save(folder: Path, texts: Mapping[str, str]) -> Path:

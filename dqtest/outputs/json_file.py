@@ -1,4 +1,4 @@
-"""Strict JSON, with one finding, scenario, change or check to a line."""
+"""Strict JSON, with one finding, scenario, change, check or cell to a line."""
 
 from __future__ import annotations
 
@@ -11,8 +11,10 @@ _encode = json.JSONEncoder(allow_nan=False, ensure_ascii=False, default=vars).en
 
 def as_json(fields: Mapping[str, Any]) -> str:
     def entry(key: str, value: Any) -> str:
-        if key in ("findings", "scenarios", "changes", "checks") and value:
+        if key in ("findings", "scenarios", "changes", "checks", "cells") and value:
             return f'  "{key}": [\n    ' + ",\n    ".join(map(_encode, value)) + "\n  ]"
+        if key == "mismatch" and value:
+            return f'  "{key}": ' + as_json(vars(value)).rstrip().replace("\n", "\n  ")
         return f'  "{key}": {_encode(value)}'
 
     return "{\n" + ",\n".join(entry(key, value) for key, value in fields.items()) + "\n}\n"

@@ -12,21 +12,21 @@ from dqtest.words import one_line
 MOST_CHARACTERS = 60_000  # GitHub refuses a comment of over 65,536
 _LONGEST_CELL = 1000
 
-_MARKS = {"pass": "✅", "fail": "❌", "inconclusive": "⚠️", "error": "💥"}
+_MARKS = {"pass": "✅", "fail": "❌", "inconclusive": "⚠️", "error": "💥", "measured": "📏"}
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|#(?!\d)")
 # Forges make mentions, references, emoji and links of these, escaped or not. A zero-width space stops them.
 _LIVE = re.compile(r"@|[#!](?=\d)|:(?=[\w+/-])|(?i:www(?=\.))")
 
 
 def of_story(story: Story, title: str) -> str:
-    return _joined(_blocks(story, f"## {_heading(title, story.verdict)}"))
+    return _joined(_blocks(story, f"## {_heading(title, story.heading)}"))
 
 
 def of_summary(summary: Summary) -> str:
     rows = [
         [
             _text(each.name),
-            f"{_MARKS[each.story.verdict]} {each.story.verdict}",
+            f"{_MARKS[each.story.heading]} {each.story.heading}",
             _text(" ".join([each.story.reason, *each.mentions])),
         ]
         for each in sorted(summary.checks, key=lambda each: each.story.verdict == "pass")
@@ -44,10 +44,12 @@ def _blocks(story: Story, heading: str) -> Iterator[str]:
     yield heading
     yield f"**Why:** {_text(story.reason)}"
     for section in story.sections:
-        yield f"**{section.title}** ({section.remark})"
+        yield f"**{_text(section.title)}** ({_text(section.remark)})"
         advises = any(entry.next_step for entry in section.entries)
         rows = [[*entry.cells, *[entry.next_step or ""] * advises] for entry in section.entries]
-        yield _table(section.headers + ["Next"] * advises, (list(map(_text, row)) for row in rows))
+        yield _table(
+            [*map(_text, section.headers), *["Next"] * advises], (list(map(_text, row)) for row in rows)
+        )
     yield _labelled([*story.setting, *story.rest])
 
 

@@ -31,6 +31,12 @@ class Story:
     setting: list[Line] = field(default_factory=list)
     sections: list[Section] = field(default_factory=list)
     rest: list[Line] = field(default_factory=list)
+    gated: bool = True
+
+    @property
+    def heading(self) -> str:
+        """Where nothing gates, "pass" would read as a judgement."""
+        return self.verdict if self.gated else "measured"
 
 
 def first_of(shown: int, total: int) -> str:

@@ -11,15 +11,15 @@ DELAY = 1.0  # seconds
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[int, int], None]]:
+def progress_bar() -> Iterator[Callable[..., None]]:
     if not (sys.stderr and sys.stderr.isatty()):
-        yield lambda done, total: None
+        yield lambda *_, **__: None
         return
     from rich import progress
     from rich.console import Console
 
     bar = progress.Progress(
-        "Injecting faults",
+        "{task.description}",
         progress.BarColumn(),
         progress.MofNCompleteColumn(),
         progress.TimeElapsedColumn(),
@@ -30,9 +30,9 @@ def progress_bar() -> Iterator[Callable[[int, int], None]]:
     task = bar.add_task("", total=None)
     timer = threading.Timer(DELAY, bar.start)
 
-    def advance(done: int, total: int) -> None:
-        bar.update(task, completed=done, total=total)
-        if not done:  # the preflight has printed its lines, so the bar cannot run into them
+    def advance(done: int, total: int, doing: str = "Injecting faults") -> None:
+        bar.update(task, completed=done, total=total, description=doing)
+        if timer.ident is None:  # the preflight has printed its lines, so the bar cannot run into them
             timer.start()
 
     try:

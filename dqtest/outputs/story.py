@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from dqtest.errors import DqtestError, listing
 from dqtest.metrics.choice import title_of
-from dqtest.outputs import schema_story
+from dqtest.outputs import mismatch_story, repair_story, schema_story
 from dqtest.outputs.parts import Entry, Line, Section, Story, first_of, name_of
 from dqtest.results.records import Audit, Comparison, Finding, FindingChange, Harm, Outcome, Status, Verdict
 from dqtest.words import count, percent, score
@@ -19,6 +19,8 @@ _SCATTERED = "scattered_gaps"
 
 
 def of_audit(audit: Audit) -> Story:
+    if audit.mismatch and audit.verb == "mismatch":
+        return mismatch_story.of_mismatch(audit, audit.mismatch)
     if audit.guard:
         setting, sections, rest = schema_story.of_guard(audit, audit.guard)
         return Story(str(audit.verdict), audit.reason, [*_setting(audit), *setting], sections, rest)
@@ -43,6 +45,8 @@ def of_audit(audit: Audit) -> Story:
         _section("Fails the gate", failing, shown, asides),
         _section(let_through, exposure, MOST_ENTRIES - shown, asides),
         schema_story.caught(audit),
+        repair_story.swaps(audit),
+        *(mismatch_story.sections(audit, audit.mismatch, most_worst=2) if audit.mismatch else []),
     ]
     return Story(
         str(audit.verdict),
@@ -82,7 +86,8 @@ def _setting(audit: Audit) -> Iterator[Line]:
     labels = f"labels in {audit.target}" if audit.target else "no labels"
     if audit.rows_answered < audit.rows:
         labels = f"{audit.rows_answered:,} of them answered, {labels}"
-    yield "Audited", f"{audit.model} on {audit.data}: {audit.rows:,} rows, {labels}"
+    system = " behind ".join(filter(None, [audit.model, audit.options["cleaner"]]))
+    yield "Audited", f"{system} on {audit.data}: {audit.rows:,} rows, {labels}"
     scores = [
         f"{audit.metric_title if name == audit.metric else title_of(name)} {score(name, value)}"
         for name, value in sorted(audit.baseline.items(), key=lambda item: item[0] != audit.metric)
@@ -151,7 +156,7 @@ def _section(
         rate = percent(first.breaking_rate) if first.breaking_rate else "-"
         if first.outcome.is_harmful and not first.breaking_rate:
             rate = percent(first.worst_case or 1)
-        entries.append(Entry([rate, " ".join(sentences)], first.next_step))
+        entries.append(Entry([rate, " ".join(sentences)], repair_story.next_step(first)))
     remark = f"{first_of(room, len(stories))}by the share of rows from which it hurts"
     return Section(title, remark, ["From", "Finding"], entries)
 
@@ -196,6 +201,7 @@ def _rest(audit: Audit, crashes: Sequence[Finding]) -> Iterator[Line]:
     if audit.snapshot and audit.snapshot.verdict is not Verdict.PASS:
         yield "To accept", "pass --update-snapshot (in pytest, --dq-update-snapshot), and commit the file"
     yield from schema_story.rest(audit)
+    yield from mismatch_story.conclusions(audit, audit.mismatch) if audit.mismatch else ()
     if crashes:
         yield "Raises on", listing(dict.fromkeys(each.corruption for each in crashes), 6) + " (not gated)"
     for reason, number in Counter(each.excluded for each in audit.scenarios if each.excluded).items():

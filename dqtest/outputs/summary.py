@@ -74,6 +74,12 @@ def key_numbers(audit: Audit) -> dict[str, float]:
         **{f"findings.{outcome}": outcomes[outcome] for outcome in Outcome},
         **{f"baseline.{name}": score for name, score in audit.baseline.items()},
     }
+    if audit.verb == "mismatch":
+        numbers = {name: it for name, it in numbers.items() if not name.startswith(("findings", "scenarios"))}
+    if audit.mismatch:
+        losses = [it.loss for it in audit.mismatch.cells if it.train != it.test and it.loss is not None]
+        numbers["mismatch.worst_loss"] = max(losses, default=None)
+        numbers["mismatch.crashes"] = sum(each.outcome is Outcome.CRASH for each in audit.mismatch.cells)
     if audit.guard:
         proof = audit.guard.proofs[0]
         numbers["guard.checks"] = len(audit.guard.checks)

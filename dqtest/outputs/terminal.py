@@ -18,7 +18,7 @@ from dqtest.words import one_line
 
 WIDTH = 110
 
-_COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow", "error": "red"}
+_COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow", "error": "red", "measured": "cyan"}
 
 
 def show_preflight(inferences: Sequence[Inference], file: TextIO | None = None) -> None:
@@ -43,7 +43,7 @@ def show_summary(summary: Summary, file: TextIO | None = None) -> None:
     table.add_column(no_wrap=True)
     table.add_column(overflow="fold")
     for check in summary.checks:
-        table.add_row(_verdict(check.story.verdict), _text(check.name, "bold"))
+        table.add_row(_verdict(check.story.heading), _text(check.name, "bold"))
         for line in [check.story.reason] * (check.story.verdict != "pass") + check.mentions:
             table.add_row("", _text(line))
     _print([table], file)
@@ -72,12 +72,12 @@ def _print(parts: Iterable[RenderableType], file: TextIO | None) -> None:
 
 
 def _screen(story: Story) -> Iterator[RenderableType]:
-    yield Text.assemble(_verdict(story.verdict), "  ", _text(story.reason))
+    yield Text.assemble(_verdict(story.heading), "  ", _text(story.reason))
     yield ""
     yield _labelled(story.setting)
     for section in story.sections:
         yield ""
-        yield Text.assemble((section.title, "bold"), (f" ({section.remark})", "dim"))
+        yield Text.assemble(_text(section.title, "bold"), _text(f" ({section.remark})", "dim"))
         yield _table(section)
     if story.rest:
         yield ""
@@ -90,7 +90,7 @@ def _table(section: Section) -> Table:
     for _ in section.headers[1:]:
         table.add_column(overflow="fold")
     if len(section.headers) > 2:
-        table.add_row(*section.headers, style="dim")
+        table.add_row(*map(_text, section.headers), style="dim")
     for entry in section.entries:
         *cells, last = map(_text, entry.cells)
         if entry.next_step:

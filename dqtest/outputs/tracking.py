@@ -114,9 +114,7 @@ def _log(client: MlflowClient, experiment: str, audit: Audit, check: str | None)
 
     tags = {"dqtest.verdict": str(audit.verdict), "dqtest.version": audit.versions["dqtest"]}
     tags |= {"dqtest.check": check} if check else {}
-    run = client.create_run(
-        experiment, run_name=check or f"{'guard' if audit.guard else 'audit'} {audit.model}", tags=tags
-    ).info
+    run = client.create_run(experiment, run_name=check or f"{audit.verb} {audit.model}", tags=tags).info
     params = audit.options | {
         name: getattr(audit, name) for name in ("model", "data", "task", "target", "metric", "positive_label")
     }

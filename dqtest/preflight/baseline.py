@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -21,20 +21,24 @@ from dqtest.metrics.scorer import Scorer
 from dqtest.metrics.tallies import ClassificationTally, RegressionTally
 from dqtest.options import Options
 from dqtest.preflight import checks
+from dqtest.preflight.cleaner import InFront
+from dqtest.preflight.dataset import Dataset
 from dqtest.preflight.feeding import Feed, fails_on_clean_data, find_feed, settle_readings
 from dqtest.preflight.meaning import find_task, own_classes
 from dqtest.preflight.overlap import in_training
 from dqtest.preflight.roles import find_roles
-from dqtest.system.calling import Predict, ask, one_output
+from dqtest.preflight.rows import read_context, read_rows, require_rows
+from dqtest.preflight.training import read_training
+from dqtest.system.calling import Predict, ask
+from dqtest.system.cleaners import Front
 from dqtest.system.failures import FailureReader
 from dqtest.system.families import adapt
-from dqtest.system.families.model import Model
+from dqtest.system.families.model import Model, answering_method
 from dqtest.system.loading import load_model
 from dqtest.system.system import System
-from dqtest.system.task import Classification, Task
+from dqtest.system.task import Task, scoring_method
 from dqtest.table.cells.expected import Expected
 from dqtest.table.cells.reader import Reader
-from dqtest.table.files import open_data
 from dqtest.table.names import find_column, name_key, respellings
 from dqtest.table.table import MIN_ROWS, Table
 
@@ -50,37 +54,55 @@ class Baseline:
     inferences: list[Inference]
     expected: Mapping[Hashable, Expected]
     all_columns: Callable[[], pd.DataFrame]  # the inputs, with the data's other columns in their places
+    behind: Callable[[Front], System]  # the model behind another cleaner, in place of --cleaner
+    front: Front
+    training: Callable[[], Dataset | None]  # the rows of --train
+    loaded: Any
 
 
 def score_baseline(given: Any, data: Any, options: Options) -> Baseline:
     loaded, inferences = load_model(given, options)
-    model = adapt(loaded)
-    predict = _answering_method(model, options)
-    reader = _read(model, data, options, inferences)
-    reader, target, feed = _feed(model, predict, reader, options, inferences)
+    bare, cleaner = adapt(loaded), InFront(options)
+    model = cleaner.seen_through(bare)
+    predict = answering_method(model, options.threshold, options.output_column)
+    reader = read_rows(model, data, options, inferences)
+    reader, target, feed = _feed(model, predict, cleaner.on_trial(model), reader, options, inferences)
     repeats = checks.answers_repeat(feed.through(predict), feed.frame, feed.answer, model.stock)
     if repeats:
         feed = settle_readings(feed, predict, model.stock)
     inferences += feed.inferences
-    labels = (
-        None if target is None else reader.labels(target, own_classes(model, feed.answer, options).tolist())
-    )
+    own = [] if target is None else own_classes(model, feed.answer, options).tolist()
+    labels = None if target is None else reader.labels(target, own)
 
     kept = _rows_to_keep(feed, labels, options, inferences)
-    table = Table(feed.frame[kept], _context(reader, feed, options)[kept], options)
+    training = cache(partial(read_training, feed, target, own, options))
+    if cleaner.recipe is not None:
+        front, kept = cleaner.fitted(feed, labels, kept, training, inferences)
+        feed = replace(feed, front=front)
+    table = Table(feed.frame[kept], read_context(reader, feed.candidates.expected, options)[kept], options)
     try:
-        answer = feed.answer if kept.all() else ask(feed.through(predict), table.frame).checked()
+        is_known = kept.all() and cleaner.recipe is None
+        answer = feed.answer if is_known else ask(feed.through(predict), table.frame).checked()
     except Exception as error:
         raise fails_on_clean_data(error) from error
-    _require_rows(len(answer.rows), "rows that the system answers for")
+    require_rows(len(answer.rows), "rows that the system answers for")
     labels = None if labels is None else labels[kept].infer_objects()
     task, truth = find_task(model, answer, labels, options, inferences)
     classes = np.zeros(0) if task.classes is None else task.classes.labels
     metric = choose_metric(options.metric, task.name, classes, task.positive, table.rows)
 
-    answering = feed.through(predict)
-    scoring = _scoring_method(model, metric, task, feed, answering, options)
-    system = System(task, answering, scoring, model.stock, FailureReader(table, options.expected_errors))
+    score, failures = (
+        _scoring_method(model, metric, task, feed, predict, options),
+        FailureReader(table, options.expected_errors),
+    )
+
+    def behind(front: Front) -> System:
+        fed = replace(feed, front=front)
+        answering = fed.through(predict)
+        scoring = answering if score is predict else score and fed.through(score)
+        return System(task, answering, scoring, bare.stock and front.row_wise, failures)
+
+    system = behind(feed.front)
     try:
         clean = system.interpret(answer, table.frame)
     except Exception as error:
@@ -104,36 +126,20 @@ def score_baseline(given: Any, data: Any, options: Options) -> Baseline:
         inferences,
         feed.candidates.expected,
         partial(_all_columns, reader, table, kept),
+        behind,
+        feed.front,
+        training,
+        loaded,
     )
-
-
-def _answering_method(model: Model, options: Options) -> Predict:
-    if options.threshold is not None and model.probabilities is not None:
-        return model.probabilities
-    return (
-        model.predict if options.output_column is None else one_output(model.predict, options.output_column)
-    )
-
-
-def _read(model: Model, data: Any, options: Options, inferences: list[Inference]) -> Reader:
-    source = open_data(data, model.names or model.inner_names, options)
-    frame, total = source.sample(options.max_rows, options.seed)
-    inferences += source.inferences
-    wanted = {*(model.names or ()), options.target, *options.context} - {None, *frame.columns}
-    if in_index := [name for name in frame.index.names if name in wanted]:
-        frame = frame.reset_index(in_index)
-    if total > len(frame):
-        inferences.append(
-            Inference(f"{len(frame):,} of the {total:,} rows are taken at random.", "--max-rows")
-        )
-    _require_rows(len(frame), "rows")
-    for name, _ in options.types:
-        find_column(frame.columns, name)
-    return Reader(frame, source, options)
 
 
 def _feed(
-    model: Model, predict: Predict, reader: Reader, options: Options, inferences: list[Inference]
+    model: Model,
+    predict: Predict,
+    front: Front,
+    reader: Reader,
+    options: Options,
+    inferences: list[Inference],
 ) -> tuple[Reader, Hashable | None, Feed]:
     """The rows that may have a label, under the names that the model uses; the target; and the inputs."""
     dropped = [find_column(reader.frame.columns, name) for name in options.drop]
@@ -141,12 +147,12 @@ def _feed(
     while True:
         named = reader.on(reader.frame.rename(columns=renames))
         try:
-            roles = find_roles(model, predict, named, options)
+            roles = find_roles(model, front(predict), named, options)
             empty = np.zeros(0, dtype=bool) if roles.target is None else named.is_empty(roles.target)
             if empty.any():
                 named = named.on(named.frame[~empty])
-                _require_rows(len(named.frame), f"rows with a label in {roles.target}")
-            feed = find_feed(model, predict, named, roles, options)
+                require_rows(len(named.frame), f"rows with a label in {roles.target}")
+            feed = find_feed(model, predict, front, named, roles, options)
             break
         except DqtestError as error:
             # The user's own code says which names it wants only by failing without them.
@@ -176,7 +182,7 @@ def _rows_to_keep(
     if not kept.all():
         says = f"Rows whose label is a word for a gap are left out: {np.sum(~kept):,}."
         inferences.append(Inference(says, "--na-values"))
-        _require_rows(int(kept.sum()), "rows with a label")
+        require_rows(int(kept.sum()), "rows with a label")
     if options.train is None or options.held_out:
         return kept
     shared = in_training(feed, options) & kept
@@ -189,14 +195,6 @@ def _rows_to_keep(
             "Give rows that the model was not trained on. If these match only by chance, pass --held-out.",
         )
     return kept & ~shared
-
-
-def _context(reader: Reader, feed: Feed, options: Options) -> pd.DataFrame:
-    """The columns that group and order the rows."""
-    context = feed.frame[[]].copy()
-    for name in (find_column(reader.frame.columns, each) for each in options.context):
-        context[name] = reader.readings(name, feed.candidates.expected.get(name, Expected()))[0].values
-    return context
 
 
 def _all_columns(reader: Reader, table: Table, kept: Mask) -> pd.DataFrame:
@@ -212,34 +210,17 @@ def _all_columns(reader: Reader, table: Table, kept: Mask) -> pd.DataFrame:
     )
 
 
-def _require_rows(count: int, what: str) -> None:
-    if count < MIN_ROWS:
-        raise DqtestError(
-            f"The data has {count} {what}, and an audit needs at least {MIN_ROWS}.",
-            "Give more rows: a few thousand usually decide the verdict.",
-        )
-
-
 def _scoring_method(
-    model: Model, metric: Metric, task: Task, feed: Feed, answering: Predict, options: Options
+    model: Model, metric: Metric, task: Task, feed: Feed, predict: Predict, options: Options
 ) -> Predict | None:
-    if metric.needs == "predictions":
-        return None
-    if isinstance(task, Classification) and task.answers_in_scores:
-        return answering
-    if model.probabilities is not None:
+    method = scoring_method(model, metric, task, predict)
+    if method is not None and method is not predict and method is model.probabilities:
         try:
-            sample = ask(feed.through(model.probabilities), feed.frame[:1000]).checked()
+            sample = ask(feed.through(method), feed.frame[:1000]).checked()
         except Exception as error:
             raise fails_on_clean_data(error) from error
         checks.check_probabilities(sample.values, options)
-        return feed.through(model.probabilities)
-    if model.margins is not None and metric.needs == "scores":
-        return feed.through(model.margins)
-    raise DqtestError(
-        f"{metric.name} needs {metric.needs}, and the model gives only labels.",
-        "Give a model with predict_proba or a function that returns probabilities, or another --metric.",
-    )
+    return method
 
 
 def _tally(task: Task, clean: Predictions, truth: Array | None) -> ClassificationTally | RegressionTally:

@@ -18,6 +18,7 @@ from dqtest.preflight.candidates import Candidates, Choice
 from dqtest.preflight.checks import check_levels
 from dqtest.preflight.roles import Roles
 from dqtest.system.calling import Answer, BadAnswer, Predict, Unaligned, ask
+from dqtest.system.cleaners import Front
 from dqtest.system.families.model import Model
 from dqtest.table.cells.reader import Reader
 from dqtest.table.cells.readings import Reading
@@ -49,16 +50,20 @@ class Feed:
     frame: pd.DataFrame
     answer: Answer
     unknown_levels: list[Inference]
+    front: Front
 
     @property
     def inferences(self) -> list[Inference]:
-        return [*_said(self.candidates, self.choice, self.container), *self.unknown_levels]
+        how = [Inference(self.container.says, "--drop")] * bool(self.container.says)
+        return [*said(self.candidates, self.choice), *how, *self.unknown_levels]
 
     def through(self, method: Callable[[Any], Any]) -> Predict:
-        return _through(self.container, method)
+        return self.front(_through(self.container, method))
 
 
-def find_feed(model: Model, predict: Predict, reader: Reader, roles: Roles, options: Options) -> Feed:
+def find_feed(
+    model: Model, predict: Predict, front: Front, reader: Reader, roles: Roles, options: Options
+) -> Feed:
     containers = [
         _FRAME,
         *[_POLARS] * isinstance(reader.source, PolarsRows),
@@ -71,16 +76,19 @@ def find_feed(model: Model, predict: Predict, reader: Reader, roles: Roles, opti
         for choice in candidates.choices():
             frame = candidates.frame(choice)
             for container in [*containers, *[_COLUMN] * (len(names) == 1)]:
+                system = front(_through(container, predict))
                 try:
                     if errors:
-                        ask(_through(container, predict), frame[:_SCREENING_ROWS])
-                    answer = ask(_through(container, predict), frame).checked()
+                        ask(system, frame[:_SCREENING_ROWS])
+                    answer = ask(system, frame).checked()
+                except DqtestError:
+                    raise
                 except (Exception, SystemExit) as error:
                     errors.append(error)
                     if isinstance(error, NotFittedError):
                         raise fails_on_clean_data(error) from error
                 else:
-                    return Feed(candidates, choice, container, frame, answer, levels)
+                    return Feed(candidates, choice, container, frame, answer, levels, front)
     stray = next(filter(None, map(reader.stray_text, roles.inputs[0])), None)
     raise stray or fails_on_clean_data(errors[0]) from errors[0]
 
@@ -114,7 +122,9 @@ def fails_on_clean_data(error: BaseException) -> DqtestError:
         fix = "It must return a label, a number or probabilities for each row. "
         fix += "If it returns several outputs, choose one with --output-column."
     else:
-        fix = "Give the data as the model gets it in production, with any cleaning inside the model. "
+        fix = (
+            "Give the data as the model gets it in production, with any cleaning inside it or in --cleaner. "
+        )
         fix += "Check --target, --drop and --types too."
     said = error if isinstance(error, BadAnswer) else first_line(error)
     return DqtestError(f"The model fails on the data as given ({said}).", fix)
@@ -124,7 +134,7 @@ def _through(container: Container, method: Callable[[Any], Any]) -> Predict:
     return lambda frame: method(container.convert(frame))
 
 
-def _said(candidates: Candidates, choice: Choice, container: Container) -> Iterator[Inference]:
+def said(candidates: Candidates, choice: Choice) -> Iterator[Inference]:
     by_reading: dict[tuple[str, str], list[Hashable]] = {}
     for name, readings in candidates.readings.items():
         reading = readings[choice.get(name, 0)]
@@ -132,8 +142,6 @@ def _said(candidates: Candidates, choice: Choice, container: Container) -> Itera
             by_reading.setdefault((reading.how, reading.option.partition(" ")[0]), []).append(name)
     for (how, option), names in by_reading.items():
         yield Inference(f"{listing(names, limit=3)} {'is' if len(names) == 1 else 'are'} read {how}.", option)
-    if container.says:
-        yield Inference(container.says, "--drop")
 
 
 def _ambiguous(name: Hashable, two: list[Reading], readings: list[Reading]) -> DqtestError:

@@ -34,7 +34,7 @@ def match_labels(
         return _as_stated(own, given, target, options), []
     if not len(given):
         return own, []
-    in_data = _classes_of(given, own)
+    in_data = classes_of(given, own)
     labels, counts = in_data.labels, np.bincount(in_data.encode(given))
     is_known = Classes(own).encode(labels) < len(own)
     never_seen = in_data.encode(own) == len(labels)
@@ -85,7 +85,7 @@ def require_no_better_match(own: Array, truth: Array, called: Array, target: Has
 
 
 def _as_stated(own: Array, given: Array, target: Hashable, options: Options) -> Array:
-    codes, in_data = Classes(own), _classes_of(given, own)
+    codes, in_data = Classes(own), classes_of(given, own)
     meant = own.astype(object)
     for answer, label in options.label_map:
         if (code := codes.code(answer)) is None:
@@ -120,7 +120,7 @@ def _are_codes(labels: Array, gaps: bool = False) -> bool:
     return counted or numbers == [-1, 1] or (gaps and all(each.is_integer() for each in numbers))
 
 
-def _classes_of(labels: Array, own: Array) -> Classes:
+def classes_of(labels: Array, own: Array) -> Classes:
     """In sorted order. Spellings of one label are merged, unless the model has a class for each."""
     distinct = np.asarray(pd.factorize(labels, sort=True)[1])
     apart = set(distinct.tolist()) <= set(own.tolist())

@@ -29,7 +29,7 @@ def find_task(
     """The task, and each row's truth as a class code or a number; no rows if there are no labels."""
     given = np.zeros(0, dtype=int) if labels is None else np.asarray(labels)
     target = None if labels is None else labels.name
-    name = options.task or model.task or _task_of_values(clean.values, given, options)
+    name = options.task or model.task or task_of_values(clean.values, given, options)
     if options.task is None:
         source = "as the model says" if model.task else "by the look of its answers and the labels"
         inferences.append(Inference(f"The task is {name}, {source}.", "--task"))
@@ -38,7 +38,8 @@ def find_task(
     for option, value in [("threshold", options.threshold), ("label-map", options.label_map or None)]:
         if value is not None:
             raise DqtestError(f"--{option} is for classification, and this is regression.", "Check --task.")
-    return Regression(), _amounts(given, clean.values, target)
+    _require_amounts(clean.values)
+    return Regression(), as_amounts(given, target)
 
 
 def own_classes(model: Model, clean: Answer, options: Options) -> Array:
@@ -60,7 +61,7 @@ def _classification(
     own, single = own_classes(model, clean, options), clean.values.ndim == 1
     in_scores = not single or model.gives_probabilities or options.threshold is not None
     # A classifier's own classes can be fractions, such as half marks.
-    in_scores |= _are_scores(clean.values) and not np.isin(clean.values, own).all()
+    in_scores |= are_scores(clean.values) and not np.isin(clean.values, own).all()
     if in_scores and not (single and options.threshold is not None):
         check_probabilities(clean.values, options)
     if (options.threshold is not None or (in_scores and single)) and len(own) != 2:
@@ -112,13 +113,13 @@ def _classification(
     return Classification(classes, positive, answers, meanings, in_scores, threshold), truth
 
 
-def _task_of_values(answers: Array, labels: Array, options: Options) -> str:
+def task_of_values(answers: Array, labels: Array, options: Options) -> str:
     if answers.ndim == 2 or options.threshold is not None or options.label_map:
         return "classification"
     given, answered = (pd.Series(each).infer_objects() for each in (labels, answers))
     if answered.dtype.kind not in "iuf":
         return "classification"
-    if _are_scores(answers):
+    if are_scores(answers):
         return "classification" if given.nunique() == 2 else "regression"
     if given.dtype.kind not in "iuf":
         return "classification"
@@ -126,26 +127,27 @@ def _task_of_values(answers: Array, labels: Array, options: Options) -> str:
     return "classification" if few and (given % 1 == 0).all() else "regression"
 
 
-def _are_scores(values: Array) -> bool:
+def are_scores(values: Array) -> bool:
     return values.dtype.kind == "f" and bool((values % 1).any())
 
 
 def _can_be_cut(values: Array, options: Options) -> bool:
     """Whole numbers, such as points on a scorecard, are scores only if the user gives a threshold."""
     points = options.threshold is not None and values.dtype.kind in "iuf" and len(np.unique(values)) > 2
-    return points or _are_scores(values)
+    return points or are_scores(values)
 
 
-def _amounts(labels: Array, answers: Array, target: Hashable) -> Array:
+def _require_amounts(answers: Array) -> None:
     if answers.ndim != 1:
         raise DqtestError(
             f"The model returns {answers.shape[1]} numbers for each row.", "Choose one with --output-column."
         )
-    truth, predicted = (
-        pd.to_numeric(pd.Series(each), errors="coerce").to_numpy(float) for each in (labels, answers)
-    )
-    if np.isnan(predicted).any():
+    if pd.to_numeric(pd.Series(answers), errors="coerce").hasnans:
         raise DqtestError("The model's answers are not numbers.", "Pass --task classification.")
+
+
+def as_amounts(labels: Array, target: Hashable) -> Array:
+    truth = pd.to_numeric(pd.Series(labels), errors="coerce").to_numpy(float)
     if not np.isfinite(truth).all():
         strays = listing(map(repr, pd.unique(labels[~np.isfinite(truth)])[:3].tolist()))
         raise DqtestError(

@@ -9,15 +9,13 @@ import pandas as pd
 from pandas.util import hash_array
 
 from dqtest.arrays import Array, Mask
-from dqtest.errors import DqtestError, listing
 from dqtest.options import Options
 from dqtest.preflight.feeding import Feed
+from dqtest.preflight.training import read_like
 from dqtest.table.cells.reader import Reader
 from dqtest.table.dates import are_iso_dates
 from dqtest.table.files import open_data
-from dqtest.table.names import respellings
-
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
+from dqtest.table.fingerprints import mixed
 
 
 def in_training(feed: Feed, options: Options) -> Mask:
@@ -26,31 +24,19 @@ def in_training(feed: Feed, options: Options) -> Mask:
     So where rows repeat by nature, the data keeps the copies that it has beyond the training file's.
     """
     names = list(feed.frame.columns)
-    prints, rows = np.unique(_fingerprints([feed.frame[name] for name in names]), return_inverse=True)
+    prints, rows = np.unique(_fingerprints(feed.frame), return_inverse=True)
     times = np.zeros(len(prints), dtype=int)
     source = open_data(options.train, names, options)
     for chunk in filter(len, source.chunks()):
-        chunk = chunk.rename(columns=respellings(chunk.columns, names))
-        if absent := [name for name in names if name not in chunk.columns]:
-            raise DqtestError(
-                f"--train lacks the model's input {listing(absent)}.", "Give the rows that it was fitted on."
-            )
-        reader, columns = Reader(chunk, source, options), []
-        for name in names:
-            readings = reader.readings(name, feed.candidates.expected[name])
-            how = feed.candidates.readings[name][feed.choice.get(name, 0)].how
-            columns.append(next((each for each in readings if each.how == how), readings[0]).values)
+        columns = read_like(feed, Reader(chunk, source, options))
         found = pd.Index(prints).get_indexer(pd.Index(_fingerprints(columns)))
         times += np.bincount(found[found >= 0], minlength=len(prints))
     shared: Mask = pd.Series(rows).groupby(rows).cumcount().to_numpy() < times[rows]
     return shared
 
 
-def _fingerprints(columns: list[pd.Series[Any]]) -> Array:
-    prints = np.zeros(len(columns[0]), dtype=np.uint64)
-    for values in columns:
-        prints = prints * _MIXER + _cell_prints(values)
-    return prints
+def _fingerprints(frame: pd.DataFrame) -> Array:
+    return mixed(_cell_prints(values) for _, values in frame.items())
 
 
 def _cell_prints(values: pd.Series[Any]) -> Array:

@@ -50,6 +50,11 @@ class Verbs:
         __tracebackhide__ = True
         return self._judged(lambda: api.guard(model, data, **options), check)
 
+    def mismatch(self, model: Any, data: Any, *, check: bool = True, **options: Any) -> api.Report:
+        """As `dqtest.mismatch`."""
+        __tracebackhide__ = True
+        return self._judged(lambda: api.mismatch(model, data, **options), check)
+
     def compare(self, old: Any, new: Any, *, check: bool = True, **options: Any) -> api.ComparisonReport:
         """As `dqtest.compare`."""
         __tracebackhide__ = True

@@ -11,7 +11,7 @@ from dqtest.corruptions.mechanisms import WORST_CASE
 from dqtest.errors import listing
 from dqtest.metrics.choice import Metric
 from dqtest.results.records import Finding, Gate, Outcome, Scenario, Verdict
-from dqtest.words import percent, score
+from dqtest.words import percent, score, with_interval
 
 _WHICH_ROWS = {
     "mcar": "at random",
@@ -177,9 +177,7 @@ def _summary(examined: Examined, scenario: Scenario, metric: Metric) -> str:
 
 
 def _cost(what: str, scenario: Scenario, loss: float, metric: Metric, at: str) -> str:
-    amount = percent(loss) + (
-        " [{}, {}]".format(*map(percent, scenario.interval)) if scenario.interval else ""
-    )
+    amount = with_interval(loss, scenario.interval)
     if loss > _WRECKED:
         effect = f"take {metric.title} to {score(metric.name, scenario.metrics[metric.name] or 0)}"
     elif metric.higher_is_better is False:

@@ -87,6 +87,19 @@ class Scenario:
 
 
 @dataclass(kw_only=True)
+class Repair:
+    """Measured on other rows than those that chose the cleaner, at the finding's fault."""
+
+    cleaner: str | None
+    rate: float
+    outcome: Outcome
+    loss: float | None
+    interval: list[float] | None
+    loss_before: float | None
+    rows: int
+
+
+@dataclass(kw_only=True)
 class Finding:
     columns: list[str]
     corruption: str
@@ -106,6 +119,7 @@ class Finding:
     summary: str
     incident: str
     next_step: str | None
+    repair: Repair | None = None
 
 
 @dataclass(frozen=True)
@@ -200,6 +214,94 @@ class Guard:
 
 
 @dataclass(kw_only=True)
+class Swap:
+    """A cleaner in front of the fixed model, on the data as given."""
+
+    name: str
+    steps: str
+    outcome: Outcome
+    reason: str | None = None
+    metrics: dict[str, float | None] = field(default_factory=dict)
+    loss: float | None = None
+    interval: list[float] | None = None
+    coverage: float | None = None
+
+
+@dataclass(kw_only=True)
+class Cell:
+    model: str
+    train: str
+    test: str
+    outcome: Outcome
+    verdict: Verdict | None = None
+    reason: str | None = None
+    metrics: dict[str, float | None]
+    coverage: float | None
+    like_for_like: float | None
+    loss: float | None
+    interval: list[float] | None
+    returned: float | None
+    groups: dict[str, float | None]
+    distance: float | None
+    farthest: str | None
+
+
+@dataclass(kw_only=True)
+class Cleaning:
+    name: str
+    steps: str
+    trained_on: float
+    changed: float
+    dropped: float
+    groups: dict[str, dict[str, float | None]]
+
+
+@dataclass(kw_only=True)
+class Standing:
+    model: str
+    variation: dict[str, float] | None
+    like_for_like: dict[str, float] | None
+    safest: str | None
+    regret: float | None
+
+
+@dataclass(kw_only=True)
+class Contest:
+    model: str
+    test: str
+    best: str
+    gain: float | None
+    interval: list[float] | None
+    p_value: float | None
+
+
+@dataclass(kw_only=True)
+class Flip:
+    train: str
+    leader: str
+    challenger: str
+    tests: list[str]
+    gain: float | None
+    p_value: float | None
+    looks_better: list[str] | None
+
+
+@dataclass(kw_only=True)
+class Mismatch:
+    verdict: Verdict | None
+    reason: str
+    splits: int
+    chronological: bool
+    fits: int
+    common_rows: float
+    cleanings: list[Cleaning]
+    standings: list[Standing]
+    contests: list[Contest]
+    flips: list[Flip]
+    cells: list[Cell]
+
+
+@dataclass(kw_only=True)
 class Audit:
     format_version: int = FORMAT_VERSION
     versions: dict[str, str]
@@ -228,8 +330,14 @@ class Audit:
     snapshot: Comparison | None = None
     schema: SchemaGrade | None = None
     guard: Guard | None = None
+    cleaners: list[Swap] = field(default_factory=list)
+    mismatch: Mismatch | None = None
     findings: list[Finding]
     scenarios: list[Scenario]
+
+    @property
+    def verb(self) -> str:
+        return "guard" if self.guard else "mismatch" if self.mismatch and not self.scenarios else "audit"
 
 
 def plain(value: Any) -> Any:

@@ -13,6 +13,7 @@ from dqtest.words import count, percent
 OUTAGE_BUDGETS = 4
 PASS_BUDGETS = 2
 FALSE_ALARMS = 0.05  # the chance that any of the gated scenarios fails by luck
+ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,17 @@ class Decision:
     verdict: Verdict
     reason: str
     rows_needed: int | None = None
+
+
+def outcome_of(loss: float | None, coverage: float | None, budget: float, min_coverage: float) -> Outcome:
+    """Of a system that answered."""
+    if (coverage or 0) < min_coverage - ROUNDING:
+        return Outcome.ROWS_LOST
+    return Outcome.SILENT if loss is None or over_budget(loss, budget) else Outcome.TOLERATED
+
+
+def over_budget(loss: float, budget: float) -> bool:
+    return loss > budget + ROUNDING
 
 
 def decide(scenarios: Sequence[Scenario], fail_on: Collection[str], rows: int) -> Decision:

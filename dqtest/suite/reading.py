@@ -22,6 +22,8 @@ SECTIONS = ("presets", "defaults", "quick", "checks")
 INPUTS = ("model", "data")
 
 _MODULE_OBJECT = re.compile(r"[\w.]+(?<!\.py):[\w.]+")
+_BUILT_IN = re.compile(r"(?s)\w+(\(.*\))?")
+_FILE_STEP = re.compile(r"\.py:|^[^:=]*\.[a-zA-Z]+$")
 
 
 @dataclass(frozen=True)
@@ -122,7 +124,7 @@ class Suite:
             if len(verbs := [each for each in parts if each in VERBS]) != 1:
                 raise DqtestError(
                     f"The check {name} has {'two verbs' if verbs else 'no verb'}.",
-                    "Give it `audit:` or `guard:`.",
+                    "Give it `audit:`, `guard:` or `mismatch:`.",
                 ).at(check.where)
             earlier = self._written.get(name, _Written(check.where))
             full, quick = (self._layer(parts.get(each), verbs[0]) for each in (verbs[0], "quick"))
@@ -160,14 +162,28 @@ class Suite:
             return (self._data_dir or self._folder) / Path(value).expanduser()
         if name in ("code", "snapshot"):
             return self._folder / value.expanduser()
-        if name in ("model", "schema") and not (MODEL_URI.match(value) or _MODULE_OBJECT.fullmatch(value)):
-            return str(self._folder / Path(value).expanduser())
-        if name == "metric":
-            return self._beside_the_file(value)
-        return tuple(map(self._beside_the_file, value)) if name == "corruptions" else value
+        located = {
+            **dict.fromkeys(["model", "also", "schema"], self._model_path),
+            **dict.fromkeys(["metric", "corruptions", "fit"], self._beside_the_file),
+            **dict.fromkeys(["cleaner", "cleaners"], self._chain_paths),
+        }.get(name)
+        if located is None:
+            return value
+        return tuple(map(located, value)) if name in DECLARED and DECLARED[name].many else located(value)
+
+    def _model_path(self, given: str) -> str:
+        is_built_in = _BUILT_IN.fullmatch(given) and not (self._folder / given.partition("(")[0]).exists()
+        is_no_path = is_built_in or MODEL_URI.match(given) or _MODULE_OBJECT.fullmatch(given)
+        return given if is_no_path else str(self._folder / Path(given).expanduser())
 
     def _beside_the_file(self, item: str) -> str:
         return str(self._folder / item) if ".py:" in item else item
+
+    def _chain_paths(self, chain: Any) -> Any:
+        """Steps that are files become paths, since a folder's name may hold a plus sign."""
+        parts = [str(each).strip() for each in (chain if isinstance(chain, tuple) else str(chain).split("+"))]
+        steps = tuple(self._folder / each if _FILE_STEP.search(each) else each for each in parts)
+        return steps if steps != tuple(parts) else "+".join(parts)
 
     def _check(self, name: str, quick: bool, last: _Layer) -> Check:
         written = self._written[name]
@@ -194,7 +210,7 @@ class Suite:
             values.pop("update_snapshot", None)
         model, data = values.pop("model"), values.pop("data")
         return Check(
-            name, written.verb, model, data, Options(**values), self._folder, written.where, layer.places
+            name, written.verb, model, data, Options.of(values), self._folder, written.where, layer.places
         )
 
 

@@ -21,6 +21,7 @@ from dqtest.options import DECLARED, OF_THE_RUN, Options
 from dqtest.outputs import folders, junit, story, terminal, tracking
 from dqtest.outputs.summary import Checked, Summary, of_check
 from dqtest.suite.reading import Check, Suite
+from dqtest.system.cleaners import require_known_names
 from dqtest.system.code import importing_from, is_reference
 from dqtest.words import folder_name
 
@@ -107,6 +108,7 @@ class SuiteRun:
             try:
                 choose_corruptions([it for it in check.options.corruptions if not is_reference(it)])
                 choose_mechanisms(check.options.mechanisms)
+                require_known_names([check.options.cleaner, *check.options.cleaners], check.options)
             except DqtestError as error:
                 raise check.locate(error) from None
         self.options = Options.read({name: overrides.get(name) for name in OF_THE_RUN})

@@ -66,6 +66,8 @@ def ask(predict: Predict, frame: pd.DataFrame) -> Answer:
     meaningless = frame.index.name is None and frame.index.dtype.kind in "iu"
     index = pd.RangeIndex(len(frame)) if meaningless else frame.index
     output = _tabular(predict(frame.copy().set_axis(index)))
+    if isinstance(output, Answer):  # from behind a cleaner, which knows the rows that it kept
+        return output
     values = _values(output, len(frame))
     rows = _rows_by_index(output, index)
     columns = np.asarray(output.columns) if isinstance(output, pd.DataFrame) and values.ndim == 2 else None

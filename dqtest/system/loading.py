@@ -23,11 +23,8 @@ _PART_OF_THE_SYSTEM = re.compile(r"thresh|cut_?off", re.IGNORECASE)
 
 
 def load_model(given: Any, options: Options) -> tuple[Any, list[Inference]]:
-    model = given
     inferences: list[Inference] = []
-    if isinstance(given, str | os.PathLike):
-        with _same_scikit_learn(options, inferences):
-            model = _load(given, options)
+    model = load(given, options, inferences)
     if options.model_key is not None or (isinstance(model, Mapping | list | tuple) and not _predicts(model)):
         model = _member(model, options.model_key, inferences)
     if not _predicts(model):
@@ -37,6 +34,21 @@ def load_model(given: Any, options: Options) -> tuple[Any, list[Inference]]:
             "Give a fitted estimator or pipeline, or a function from a frame to predictions.",
         )
     return model, inferences
+
+
+def load(given: Any, options: Options, inferences: list[Inference]) -> Any:
+    """The object in a file or a module, or `given` itself if it is no path."""
+    if not isinstance(given, str | os.PathLike):
+        return given
+    with _same_scikit_learn(options, inferences):
+        return _load(given, options)
+
+
+def name_of(thing: Any) -> str:
+    """What a report calls a model, a cleaner or data. It holds no folder."""
+    if isinstance(thing, str | os.PathLike):
+        return str(thing) if MODEL_URI.match(str(thing)) else Path(thing).name
+    return str(getattr(thing, "__name__", type(thing).__name__) if callable(thing) else type(thing).__name__)
 
 
 def _load(given: str | os.PathLike[str], options: Options) -> Any:

@@ -7,7 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from dqtest.arrays import Array
-from dqtest.system.calling import BadAnswer
+from dqtest.errors import DqtestError
+from dqtest.metrics.choice import Metric
+from dqtest.system.calling import BadAnswer, Predict
+from dqtest.system.families.model import Model
 from dqtest.system.labels import Classes
 
 
@@ -52,6 +55,22 @@ class Classification:
 
 
 Task = Regression | Classification
+
+
+def scoring_method(model: Model, metric: Metric, task: Task, predict: Predict) -> Predict | None:
+    """What gives the classes' scores, if the metric needs them."""
+    if metric.needs == "predictions":
+        return None
+    if isinstance(task, Classification) and task.answers_in_scores:
+        return predict
+    if model.probabilities is not None:
+        return model.probabilities
+    if model.margins is not None and metric.needs == "scores":
+        return model.margins
+    raise DqtestError(
+        f"{metric.name} needs {metric.needs}, and the model gives only labels.",
+        "Give a model with predict_proba or a function that returns probabilities, or another --metric.",
+    )
 
 
 def _by_class(values: Array) -> Array:

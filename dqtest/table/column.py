@@ -31,6 +31,10 @@ _KIND_OF_VALUES = {
 }
 
 
+def kind_of(values: pd.Series[Any]) -> Kind:
+    return _KIND_OF_VALUES.get(infer_dtype(values), Kind.OTHER)
+
+
 class Column:
     """A column's values by position. `blocks` says which rows the intervals leave out together."""
 
@@ -39,7 +43,7 @@ class Column:
         self.label = str(name)
         self.values = values.reset_index(drop=True)
         self.blocks = blocks
-        self.kind = _KIND_OF_VALUES.get(infer_dtype(values), Kind.OTHER)
+        self.kind = kind_of(values)
         try:
             # Each row's place among the sorted distinct values; -1 for a gap.
             self.codes, self.levels = pd.factorize(self.values, sort=True)

@@ -18,8 +18,8 @@ class Edit:
 
     def __init__(self, column: Column, values: Array | pd.Series[Any]) -> None:
         self.column = column
-        self.struck = _fitted(pd.Series(values, dtype=values.dtype).reset_index(drop=True), column.values)
-        self.changed = ~_same(column.values, self.struck)
+        self.struck = fitted_to(pd.Series(values, dtype=values.dtype).reset_index(drop=True), column.values)
+        self.changed = ~same_cells(column.values, self.struck)
         # The clean values in the struck ones' dtype: one NaN turns a whole integer column to float.
         self.cast = column.values.astype(self.struck.dtype)
 
@@ -37,7 +37,7 @@ class Edit:
         return pd.Series(values, dtype=self.struck.dtype, copy=False)
 
 
-def _fitted(values: pd.Series[Any], clean: pd.Series[Any]) -> pd.Series[Any]:
+def fitted_to(values: pd.Series[Any], clean: pd.Series[Any]) -> pd.Series[Any]:
     """`values` in the clean dtype if that loses nothing, else in the narrowest dtype that holds both."""
     if isinstance(clean.dtype, pd.CategoricalDtype):
         known = clean.cat.categories
@@ -54,7 +54,7 @@ def _fitted(values: pd.Series[Any], clean: pd.Series[Any]) -> pd.Series[Any]:
             np.errstate(invalid="ignore"),
         ):
             cast = values.astype(dtype)
-            if _same(cast, values).all():
+            if same_cells(cast, values).all():
                 return cast.astype(_common_dtype(clean, cast))
     return values.astype(_common_dtype(clean, values))
 
@@ -67,7 +67,7 @@ def _common_dtype(first: pd.Series[Any], second: pd.Series[Any]) -> Any:
     return object
 
 
-def _same(first: pd.Series[Any], second: pd.Series[Any]) -> Mask:
+def same_cells(first: pd.Series[Any], second: pd.Series[Any]) -> Mask:
     """Which cells are equal. A gap equals a gap, except that None is not NaN: imputers tell them apart."""
     first_gaps, second_gaps = first.isna().to_numpy(), second.isna().to_numpy()
     present, same = ~(first_gaps | second_gaps), first_gaps & second_gaps

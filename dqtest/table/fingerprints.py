@@ -1,17 +1,40 @@
-"""A short hash of a whole column, which shows that the data changed and gives none of it away."""
+"""Hashes of cells, of rows and of whole columns."""
 
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Iterable
+from functools import reduce
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from dqtest.arrays import Array
 from dqtest.table.column import Column, Kind
+
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+def cell_hashes(values: pd.Series[Any]) -> Array:
+    """Equal where cells of one dtype are equal."""
+    try:
+        return pd.util.hash_pandas_object(values, index=False).to_numpy()
+    except TypeError:  # lists and the like
+        return cell_hashes(values.map(repr))
+
+
+def mixed(hashes: Iterable[Array]) -> Array:
+    """One hash for each row, from one for each cell."""
+    return reduce(lambda rows, cells: rows * _MIXER + cells, hashes)
+
+
+def row_hashes(columns: Iterable[pd.Series[Any]]) -> Array:
+    return mixed(map(cell_hashes, columns))
 
 
 def fingerprint(column: Column) -> str:
-    """The same for the same values in the same order, whatever their dtype or the file's format."""
+    """Shows that a column changed, and gives none of it away. Its dtype and file format do not count."""
     levels = np.asarray(column.levels)
     if column.kind is Kind.DATE:
         moments = pd.to_datetime(column.levels, utc=True, format="ISO8601", errors="coerce")

@@ -22,7 +22,7 @@ MAX_GROUPS = 50
 class Table:
     def __init__(self, inputs: pd.DataFrame, context: pd.DataFrame, options: Options) -> None:
         """`inputs` is what the system is given. `context` has the same rows, with --group and its like."""
-        self.frame = inputs
+        self.frame, self._context, self._options = inputs, context, options
         self.rows = len(inputs)
         block_count = min(BLOCKS, self.rows // 2)
         self.blocks = generator(options.seed, "blocks").permutation(self.rows) % block_count
@@ -42,6 +42,9 @@ class Table:
                 f"--time {self.time.label} holds neither numbers nor dates that dqtest can order.",
                 "Give the form of its dates, as in --date-format %d/%m/%Y.",
             )
+
+    def part(self, rows: Array) -> Table:
+        return Table(self.frame.take(rows), self._context.take(rows), self._options)
 
     def column(self, name: Any) -> Column:
         found = find_column(self.frame.columns, name, "input column")

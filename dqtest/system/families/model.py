@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from dqtest.arrays import Array
-from dqtest.system.calling import Predict
+from dqtest.system.calling import Predict, one_output
 from dqtest.table.cells.expected import Expected
 
 
@@ -44,3 +44,14 @@ def named(names: Any, placeholder: str) -> list[Hashable] | None:
 
 def by_column(names: list[Hashable] | None, expected: dict[int, Expected]) -> dict[Hashable, Expected]:
     return {place if names is None else names[place]: each for place, each in expected.items()}
+
+
+def answering_method(model: Model, threshold: float | None, output_column: Any) -> Predict:
+    if threshold is not None and model.probabilities is not None:
+        return model.probabilities
+    return model.predict if output_column is None else one_output(model.predict, output_column)
+
+
+def coded_columns(expected: Mapping[Hashable, Expected]) -> list[Hashable]:
+    """Those that the model takes as levels, even if they look like numbers or dates."""
+    return [name for name, each in expected.items() if each.levels_are_certain or each.is_hashed]

@@ -1,0 +1,84 @@
+"""Reads the rows that models will be trained and tested on. No fitted model has to accept them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from dqtest.errors import DqtestError
+from dqtest.inference import Inference
+from dqtest.options import Options
+from dqtest.preflight.candidates import Candidates, Choice
+from dqtest.preflight.feeding import said
+from dqtest.preflight.roles import find_roles
+from dqtest.preflight.rows import read_context, read_rows, require_rows
+from dqtest.system.families.model import Model, coded_columns
+from dqtest.table.cells.reader import Reader
+from dqtest.table.names import find_column, name_key, respellings
+
+_MOST_MIXED_LEVELS = 20  # as in 2, 4 and "more"
+
+
+@dataclass(frozen=True)
+class Dataset:
+    frame: pd.DataFrame
+    labels: pd.Series[Any] | None
+    context: pd.DataFrame  # the columns of --group, --time and --key
+    coded: list[Hashable]
+
+
+def read_dataset(
+    model: Model, data: Any, options: Options, inferences: list[Inference], trains: Callable[[Dataset], bool]
+) -> Dataset:
+    """Where a column can be read in several ways, the first on which the model `trains` is taken."""
+    reader = read_rows(model, data, options, inferences)
+    dropped = [find_column(reader.frame.columns, name) for name in options.drop]
+    offered = (name for name in reader.frame.columns if name not in dropped)
+    reader = reader.on(reader.frame.rename(columns=respellings(offered, model.names or [])))
+    roles = None
+    if model.names is not None or options.target is not None:
+        roles = find_roles(model, model.predict, reader, options)
+    if roles is None or roles.target is None:
+        raise DqtestError(
+            "Training needs labels, and it is not known where they are.", "Name them with --target."
+        )
+    labels = reader.labels(roles.target, [] if model.classes is None else model.classes.tolist())
+    unlabelled = labels.isna().to_numpy()
+    require_rows(int((~unlabelled).sum()), f"rows with a label in {roles.target}")
+    reader, labels = reader.on(reader.frame[~unlabelled]), labels[~unlabelled].infer_objects()
+
+    candidates = Candidates(model, reader, roles.inputs[0])
+    _require_no_guess(candidates, reader, options)
+    context, coded = read_context(reader, candidates.expected, options), coded_columns(candidates.expected)
+
+    def dataset(choice: Choice) -> Dataset:
+        return Dataset(candidates.frame(choice), labels, context, coded)
+
+    choices = list(candidates.choices())
+    choice = next((each for each in choices if len(choices) > 1 and trains(dataset(each))), choices[0])
+    inferences += [*roles.inferences, *said(candidates, choice)]
+    if unlabelled.any():
+        inferences.append(Inference(f"Rows with no label are left out: {unlabelled.sum():,}.", "--na-values"))
+    return dataset(choice)
+
+
+def _require_no_guess(candidates: Candidates, reader: Reader, options: Options) -> None:
+    """A model would train on either reading, and nothing would show that it is the wrong one."""
+    stated = {name_key(name) for name, _ in options.types}
+    for name, readings in candidates.readings.items():
+        if forms := dict.fromkeys(
+            each.option for each in readings if each.option.startswith("--date-format ")
+        ):
+            raise DqtestError(
+                f"{name} could have the day or the month first.",
+                f"Pass {' or '.join(forms)}, or --types {name}=text if the model parses it.",
+            )
+        values = readings[0].values
+        is_text = (
+            values.dtype.kind == "O" and not candidates.expected[name].levels and name_key(name) not in stated
+        )
+        if is_text and values.nunique() > _MOST_MIXED_LEVELS and (stray := reader.stray_text(name)):
+            raise DqtestError(stray.cause, f"{stray.fix} If they are codes, pass --types {name}=text.")

@@ -1,0 +1,1 @@
+"""Trains models under each cleaning, and tests them under each."""

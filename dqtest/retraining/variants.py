@@ -1,0 +1,144 @@
+"""One split under every cleaning. A step runs once for each distinct input, whichever chains it is in."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from dqtest.arrays import Array
+from dqtest.cleaning.cleaner import Cleaner, with_columns
+from dqtest.cleaning.duplicates import DropDuplicates
+from dqtest.cleaning.gaps import DiscardColumns
+from dqtest.cleaning.outliers import Outliers
+from dqtest.retraining.problem import Problem
+from dqtest.retraining.splits import Split
+from dqtest.system.cleaners import Recipe
+from dqtest.table.edits import same_cells
+from dqtest.table.fingerprints import cell_hashes, mixed
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    """Rows to train or to test on. The frame's index has their places in the problem."""
+
+    frame: pd.DataFrame
+    truth: Array
+
+    @property
+    def rows(self) -> Array:
+        return self.frame.index.to_numpy()
+
+    @cached_property
+    def layout(self) -> str:
+        kinds = [
+            (name, str(it), list(getattr(it, "categories", ()))) for name, it in self.frame.dtypes.items()
+        ]
+        return repr(kinds)
+
+    @cached_property
+    def cells(self) -> dict[Hashable, Array]:
+        return {name: cell_hashes(values) for name, values in self.frame.items()}
+
+    @cached_property
+    def hashes(self) -> Array:
+        """Equal for the same row with the same cells and truth."""
+        return mixed([*map(pd.util.hash_array, (self.rows, self.truth)), *self.cells.values()])
+
+    @cached_property
+    def digest(self) -> bytes:
+        return hashlib.blake2b(self.layout.encode() + self.hashes.tobytes()).digest()
+
+
+@dataclass(frozen=True)
+class Variant:
+    train: Side
+    test: Side
+    blanks: tuple[Cleaner, ...] = ()  # they hide columns that a model trained on this never saw
+
+
+class Variants:
+    def __init__(self, problem: Problem, split: Split) -> None:
+        self._problem = problem
+        self._sides: dict[bytes, Side] = {}
+        self._done: dict[Hashable, tuple[Side, Side, Cleaner]] = {}
+        train, test = (Side(problem.frame.take(it), problem.truth[it]) for it in (split.train, split.test))
+        self.raw = Variant(train, test)
+
+    def under(self, recipe: Recipe) -> Variant:
+        """Sides that are equal are the same object."""
+        problem = self._problem
+        variant = Variant(self._once(self.raw.train), self._once(self.raw.test))
+        for step in recipe.chain(dict.fromkeys([*problem.frame, *problem.context]), problem.coded).steps:
+            key = (variant.train, variant.test, _identity(step))
+            if key not in self._done:
+                try:
+                    self._done[key] = self._apply(step, variant)
+                except (Exception, SystemExit) as error:
+                    raise recipe.failed(error) from error
+            train, test, fitted = self._done[key]
+            variant = Variant(train, test, variant.blanks + (fitted,) * isinstance(fitted, DiscardColumns))
+        return variant
+
+    def _apply(self, step: Cleaner, variant: Variant) -> tuple[Side, Side, Cleaner]:
+        options, fitted = self._problem.options, clone(step)
+        train, test = variant.train, variant.test
+        if not len(train.frame):  # there is nothing to learn from, and nothing will be trained
+            return train, test, step
+        key = [it for it in step.key if it not in train.frame] if isinstance(step, DropDuplicates) else []
+        train_frame, test_frame = (
+            with_columns(it.frame, {name: self._problem.context[name][it.rows] for name in key})
+            for it in (train, test)
+        )
+        train_frame, test_frame = self._both(fitted, train_frame, test_frame, train.truth)
+        train, test = (
+            Side(frame.drop(columns=key), side.truth[side.frame.index.get_indexer(frame.index)])
+            for side, frame in ((train, train_frame), (test, test_frame))
+        )
+        if options.clean_target and isinstance(step, Outliers) and self._problem.classes is None:
+            targets = self._both(clone(step), pd.DataFrame(train.truth), pd.DataFrame(test.truth), None)
+            train, test = (
+                replace(side, truth=it[0].to_numpy()) for side, it in zip((train, test), targets, strict=True)
+            )
+        return self._once(train), self._once(test), fitted
+
+    def _both(
+        self, step: Cleaner, train: pd.DataFrame, test: pd.DataFrame, truth: Array | None
+    ) -> tuple[pd.DataFrame, pd.DataFrame]:
+        classes = self._problem.classes
+        train = step.fit_transform(
+            train, truth if classes is None or truth is None else classes.labels[truth]
+        )
+        if not len(test):
+            return train, test
+        is_own = self._problem.options.statistics == "own"
+        return train, clone(step).fit_transform(test) if is_own else step.transform(test)
+
+    def _once(self, side: Side) -> Side:
+        return self._sides.setdefault(side.digest, side)
+
+
+def _identity(step: Cleaner) -> Hashable:
+    settings = step.get_params(deep=False).items()
+    plain = (str, int, float, tuple, type(None))
+    return type(step), *((name, it if isinstance(it, plain) else id(it)) for name, it in settings)
+
+
+def touched(raw: Side, cleaned: Side) -> tuple[Array, Array]:
+    """Which of the raw rows have a changed cell, and which are dropped."""
+    places, changed = raw.frame.index.get_indexer(cleaned.frame.index), np.zeros(len(raw.frame), dtype=bool)
+    differs = raw.truth[places] != cleaned.truth
+    for name, cells in raw.cells.items():
+        if name not in cleaned.cells:
+            differs = differs | True
+        elif raw.frame[name].dtype == cleaned.frame[name].dtype:
+            differs |= cells[places] != cleaned.cells[name]
+        else:
+            differs |= ~same_cells(raw.frame[name].take(places), cleaned.frame[name])
+    changed[places] = differs
+    return changed, ~raw.frame.index.isin(cleaned.frame.index)

@@ -1,0 +1,24 @@
+# The USCensus experiment of "The effects of mismatched train and test data cleaning pipelines on regression
+# models". docs/paper_mismatch.md says where to get the data, and sets the results beside the published ones.
+defaults:
+  data: mismatch/uscensus_raw.csv.gz
+  target: Age
+  drop: [Education-num]
+  cleaners: [delete, mode, dummy]
+  statistics: own
+  clean_target: true
+  test_share: 0.3
+
+checks:
+  uscensus:
+    mismatch:
+      # Each model is at the middle of the grid that the authors searched.
+      model: random_forest(n_estimators=400, min_samples_split=70, random_state=5)
+      also:
+        - gradient_boosting(n_estimators=700, min_samples_split=10, random_state=5)
+        - xgboost(n_estimators=800, learning_rate=0.05, max_depth=4, random_state=5)
+      splits: 20
+    quick:
+      model: random_forest(n_estimators=100, min_samples_split=70, random_state=5)
+      also: null
+      splits: 2
