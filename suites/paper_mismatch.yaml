@@ -1,14 +1,5 @@
 # The USCensus experiment of "The effects of mismatched train and test data cleaning pipelines on regression
 # models". docs/paper_mismatch.md says where to get the data, and sets the results beside the published ones.
-defaults:
-  data: mismatch/uscensus_raw.csv.gz
-  target: Age
-  drop: [Education-num]
-  cleaners: [delete, mode, dummy]
-  statistics: own
-  clean_target: true
-  test_share: 0.3
-
 checks:
   uscensus:
     mismatch:
@@ -17,7 +8,14 @@ checks:
       also:
         - gradient_boosting(n_estimators=700, min_samples_split=10, random_state=5)
         - xgboost(n_estimators=800, learning_rate=0.05, max_depth=4, random_state=5)
+      data: mismatch/uscensus_raw.csv.gz
+      target: Age
+      drop: [Education-num]
+      cleaners: [delete, mode, dummy]
+      statistics: own
+      clean_target: true
       splits: 20
+      test_share: 0.3
     quick:
       model: random_forest(n_estimators=100, min_samples_split=70, random_state=5)
       also: null

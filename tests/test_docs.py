@@ -13,19 +13,36 @@ from dqtest.corruptions.catalogue import CATALOGUE
 from dqtest.corruptions.mechanisms import ALL_MECHANISMS
 from dqtest.results.records import (
     Audit,
+    Cell,
+    Cleaning,
     Comparison,
+    Contest,
     Finding,
     FindingChange,
+    Flip,
     Guard,
     GuardCheck,
+    Mismatch,
     Proof,
+    Repair,
     Scenario,
     SchemaGrade,
+    Standing,
+    Swap,
 )
 
 ROOT = Path(__file__).parent.parent
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("[a-z]*/*.md"), *ROOT.glob("examples/*/*.md")])
-OPTION_PAGES = ["audit.md", "models.md", "data.md", "suites.md", "snapshots.md", "guard.md"]
+OPTION_PAGES = [
+    "audit.md",
+    "models.md",
+    "data.md",
+    "suites.md",
+    "snapshots.md",
+    "guard.md",
+    "cleaners.md",
+    "mismatch.md",
+]
 
 
 def page(name):
@@ -43,11 +60,17 @@ def test_every_field_of_the_report_is_documented():
         for each in fields(record)
     ]
     assert [name for name in names if f"`{name}`" not in page("report.md")] == []
+    names = [
+        each.name for record in (Mismatch, Cell, Cleaning, Standing, Contest, Flip) for each in fields(record)
+    ]
+    assert [name for name in names if f"`{name}`" not in page("mismatch.md")] == []
+    names = [each.name for record in (Repair, Swap) for each in fields(record)]
+    assert [name for name in names if f"`{name}`" not in page("cleaners.md")] == []
     names = [each.name for record in (Comparison, FindingChange) for each in fields(record)]
     assert [name for name in names if f"`{name}`" not in page("snapshots.md")] == []
 
 
-@pytest.mark.parametrize("command", ["audit", "guard", "run"])
+@pytest.mark.parametrize("command", ["audit", "guard", "mismatch", "run"])
 def test_every_flag_is_documented(dqtest_command, command):
     flags = set(re.findall(r"(?m)^  (--[a-z-]+)", dqtest_command(command, "--help")[1]))
     assert len(flags) > 20 and flags <= set(re.findall(r"`(--[a-z-]+)", "".join(map(page, OPTION_PAGES))))
@@ -70,7 +93,7 @@ def test_examples(example, shows, capsys):
     assert shows in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("path", ["README.md", "docs/suites.md", "docs/pytest.md"])
+@pytest.mark.parametrize("path", ["README.md", "docs/suites.md", "docs/pytest.md", "docs/mismatch.md"])
 def test_suites_in_the_docs_run(path, files):
     Path("data.csv").rename("holdout.csv")
     (block,) = re.findall(r"(?s)```yaml\n(.*?)```", (ROOT / path).read_text("utf-8"))

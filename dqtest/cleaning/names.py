@@ -122,6 +122,8 @@ def _steps(part: Any, key: tuple[Hashable, ...]) -> Sequence[Cleaner]:
     if isinstance(part, str):
         return _named(part, key)
     part = part() if isinstance(part, type) else part
+    if isinstance(part, Cleaner) and hasattr(part, "columns_"):
+        return [Own(part)]  # it is fitted, and an audit runs it as it is
     if isinstance(part, Chain):
         return [step for each in part.steps for step in _steps(each, key)]
     if isinstance(part, Cleaner):

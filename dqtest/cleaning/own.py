@@ -18,10 +18,12 @@ from dqtest.cleaning.cleaner import Cleaner, numbered
 class Own(Cleaner):
     """A copy of a transformer is fitted, never the transformer itself. With `as_it_is`, nothing is."""
 
-    row_wise = False
-
     def __init__(self, cleaner: Any, *, as_it_is: bool = False) -> None:
         self.cleaner, self.as_it_is = cleaner, as_it_is
+
+    @property
+    def row_wise(self) -> bool:  # type: ignore[override]
+        return isinstance(self.cleaner, Cleaner) and self.cleaner.row_wise
 
     @property
     def remembers(self) -> bool:  # type: ignore[override]

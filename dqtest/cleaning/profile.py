@@ -86,8 +86,8 @@ class Profile:
 
     def write(self, values: pd.Series[Any], where: Mask, new: Any) -> pd.Series[Any]:
         if isinstance(values.dtype, pd.CategoricalDtype):
-            values = with_levels(values, pd.Index(np.atleast_1d(new)).unique())
-            new = np.asarray(new, dtype=object)
+            new = np.broadcast_to(np.asarray(new, dtype=object), int(where.sum()))
+            values = with_levels(values, pd.unique(new))
         elif values.dtype.kind == "f" and np.asarray(new).dtype.kind in "iuf":
             new = np.asarray(new, dtype=float)
         elif values.dtype != self._example.dtype or self.is_empty:

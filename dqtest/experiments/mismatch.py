@@ -65,7 +65,7 @@ def run_mismatch(model: Any, data: Any, options: Options, announce: Announce, pr
         )
         problem = Problem(dataset, learners, loaded)
         recipes = recipes or _usual_recipes(problem, learners, small=False)
-        steps = [step for each in recipes for step in each.chain(options.key, ()).steps]
+        steps = [step for each in recipes for step in each.sketch.steps]
         splits = make_splits(
             problem, options.splits or SPLITS, any(isinstance(it, DropDuplicates) for it in steps)
         )
@@ -133,7 +133,7 @@ def _matrix(
         if not grid.fitted[place].any():
             raise DqtestError(
                 f"{learner.name} cannot be trained under any cleaning ({grid.untrained[place, 0, 0]}).",
-                "Check its settings, --cleaners, --drop and --types, or train it with --fit file.py:function.",
+                "Check its settings, --cleaners, --drop and --types, or train it with --fit.",
             )
     gates = "budget" in options.stated and not options.retrain
     found = analyse(grid, [each.steps for each in recipes], problem.scorer, options, gates)
@@ -145,9 +145,9 @@ def _matrix(
 def _require_a_comparison(found: Mismatch) -> None:
     matched = [each for each in found.cells if each.train == each.test]
     if not any(each.outcome is Outcome.TOLERATED for each in matched):
-        reasons = dict.fromkeys(each.reason for each in matched)
+        reasons = listing(dict.fromkeys(each.reason for each in matched), 2)
         raise DqtestError(
-            f"There is no score to lose, even where cleanings match: {listing(reasons, 2)}.",
+            f"Even matching cleanings have no score to lose: {reasons}.",
             "Check --target and --task, and that the model can learn it from these columns.",
         )
 

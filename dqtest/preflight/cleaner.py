@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
-from dataclasses import replace
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,11 +16,24 @@ from dqtest.options import Options
 from dqtest.preflight.dataset import Dataset
 from dqtest.preflight.feeding import Feed
 from dqtest.preflight.rows import require_rows
-from dqtest.system.cleaners import Front, as_in_production, load_recipe
+from dqtest.system.cleaners import Front, Recipe, as_in_production, load_recipe
 from dqtest.system.families.model import Model, coded_columns
 from dqtest.system.families.tracing import names_of
 
 SET_ASIDE = 0.3
+
+
+@dataclass(frozen=True)
+class _OnTrial(Front):
+    """While the columns are still in doubt, the cleaner is fitted on whatever it is given."""
+
+    recipe: Recipe | None = None
+    coded: Sequence[Hashable] = ()
+
+    def clean(self, frame: pd.DataFrame) -> pd.DataFrame:
+        assert self.recipe is not None
+        chain = as_in_production(self.recipe.chain(frame.columns, self.coded), frame)
+        return Front(chain, refits=True, takes=self.takes).clean(frame)
 
 
 class InFront:
@@ -33,14 +46,15 @@ class InFront:
         """What can still be said of the system's inputs. A user's code may take others than the model."""
         if self.recipe is None:
             return model
-        chain = self.recipe.chain(self._options.key, ())
+        chain = self.recipe.sketch
         model = replace(model, stock=model.stock and chain.row_wise and self._options.statistics == "train")
         own = [step.cleaner for step in chain.steps if isinstance(step, Own)]
         if not own:
             return model
         self._takes, names = model.names, names_of(own[0])
-        if names is None and type(own[0]).__module__.startswith("sklearn.impute"):
-            return model
+        only_fills = all(type(it).__module__.startswith(("sklearn.impute", "dqtest.")) for it in own)
+        if only_fills and model.names:
+            return replace(model, names=names or model.names)
         columns = {
             name: replace(each, kind=None, dtype=None, categorical=False, levels_are_certain=False)
             for name, each in model.columns.items()
@@ -49,17 +63,11 @@ class InFront:
         return replace(model, names=names, width=None, ignored=[], inner_names=inner, columns=columns)
 
     def on_trial(self, model: Model) -> Front:
-        """While the columns are still in doubt, it is fitted on whatever it is given."""
         if self.recipe is None:
             return Front()
-        recipe, takes, coded = self.recipe, self._takes, coded_columns(model.columns)
-
-        class OnTrial(Front):
-            def clean(self, frame: pd.DataFrame) -> pd.DataFrame:
-                chain = as_in_production(recipe.chain(frame.columns, coded), frame)
-                return Front(chain, refits=True, takes=takes).clean(frame)
-
-        return OnTrial(recipe.chain(self._options.key, ()), refits=True)
+        return _OnTrial(
+            self.recipe.sketch, True, self._takes, None, self.recipe, coded_columns(model.columns)
+        )
 
     def fitted(
         self,

@@ -17,6 +17,7 @@ _DIGITS = 4
 _TELLING = (
     *("max_rows", "threshold", "group", "time", "driver", "columns", "corruptions", "mechanisms"),
     *("budget", "column_budgets", "corruption_budgets", "fail_on", "min_coverage", "expected_errors"),
+    *("cleaner", "statistics"),
     "schema",
 )
 # A key that a user mistyped would be dropped at the next update.

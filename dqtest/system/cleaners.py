@@ -38,6 +38,7 @@ class Recipe:
     steps: str  # the same as the name, unless that is a pipeline's number
     parts: list[Any]
     key: Sequence[Any]
+    sketch: Chain  # it shows what kind of steps there are
 
     def chain(self, columns: Iterable[Hashable], coded: Collection[Hashable]) -> Chain:
         names = list(columns)
@@ -107,8 +108,8 @@ def load_recipes(given: Sequence[Any], options: Options) -> list[Recipe]:
 def load_recipe(given: Any, options: Options, name: str = "") -> Recipe:
     named = parts_of(given, bool(options.key))
     parts = [_loaded(each, options) for each in named]
-    make_cleaner(parts, key=options.key)  # a mistyped name is refused before the data is read
-    return Recipe(name or chain_name(given), chain_name(named), parts, options.key)
+    sketch = make_cleaner(parts, key=options.key)
+    return Recipe(name or chain_name(given), chain_name(named), parts, options.key, sketch)
 
 
 def require_known_names(given: Sequence[Any], options: Options) -> None:
