@@ -15,7 +15,7 @@ import pandas as pd
 from dqtest.errors import DqtestError
 from dqtest.experiments.compare import run_compare
 from dqtest.inference import Announce
-from dqtest.options import DECLARED, Options, options_of
+from dqtest.options import DECLARED, IN_A_STUDY, Options, options_of
 from dqtest.outputs import folders, guard_files, story, terminal, tracking
 from dqtest.outputs.progress import progress_bar
 from dqtest.outputs.scenario_table import as_rows
@@ -26,6 +26,7 @@ from dqtest.results.records import (
     FindingChange,
     Mismatch,
     Scenario,
+    Study,
     Verdict,
     plain,
 )
@@ -47,7 +48,7 @@ class Judged(ABC):
 
 
 class Report(Judged):
-    """The result of an audit or of a mismatch."""
+    """The result of an audit, a mismatch or a study."""
 
     def __init__(self, result: Audit) -> None:
         self.result = result
@@ -75,14 +76,19 @@ class Report(Judged):
         """The train x test matrix, of `mismatch` or of an audit with `retrain=True`."""
         return self.result.mismatch
 
+    @property
+    def study(self) -> Study | None:
+        """The result of `study`, or of an audit with `retrain=True`."""
+        return self.result.study
+
     def to_dict(self) -> dict[str, Any]:
         """What report.json holds."""
         return cast(dict[str, Any], plain(self.result))
 
     def to_frame(self) -> pd.DataFrame:
-        """One row for each scenario, or each cell of a mismatch, with each metric and each group's loss."""
-        result = self.result
-        return pd.DataFrame(as_rows(result.scenarios or (result.mismatch.cells if result.mismatch else [])))
+        """One row for each scenario, or each cell of a mismatch or a study, with a column for each metric."""
+        part = self.mismatch or self.study
+        return pd.DataFrame(as_rows(self.scenarios or (part.cells if part else [])))
 
     def save(self, out: str | os.PathLike[str]) -> Path:
         """Writes report.json, and Markdown, JUnit and CSV beside it. Returns the path of the first."""
@@ -188,6 +194,14 @@ def mismatch(model: Any, data: Any, **options: Any) -> Report:
     return perform("mismatch", model, data, Options.read(options, "mismatch"), lambda _: None)
 
 
+def study(model: Any, data: Any, **options: Any) -> Report:
+    """Strikes the training data, treats it in each way and refits, and says which treatment to use.
+
+    `model` and `data` are as in `mismatch`, and the options are those of `dqtest study`.
+    """
+    return perform("study", model, data, Options.read(options, "study"), lambda _: None)
+
+
 def perform(verb: str, model: Any, data: Any, chosen: Options, announce: Announce) -> Report:
     """`announce` is told what the preflight inferred, before any fault is injected."""
     if chosen.out is not None:
@@ -205,6 +219,10 @@ def perform(verb: str, model: Any, data: Any, chosen: Options, announce: Announc
             from dqtest.experiments.mismatch import run_mismatch
 
             report = Report(run_mismatch(*given))
+        elif verb == "study":
+            from dqtest.experiments.study import run_study
+
+            report = Report(run_study(*given))
         else:
             from dqtest.experiments.audit import run_audit
 
@@ -257,8 +275,10 @@ def _spell_out_options(verb: Any) -> None:
     """Lets help() and editors list the options, which are declared in one place."""
     signature = inspect.signature(verb)
     keyword = inspect.Parameter.KEYWORD_ONLY
+    own = IN_A_STUDY if verb is study else {}
     options = [
-        inspect.Parameter(it, keyword, default=DECLARED[it].default) for it in options_of(verb.__name__)
+        inspect.Parameter(it, keyword, default=own.get(it, DECLARED[it].default))
+        for it in options_of(verb.__name__)
     ]
     verb.__signature__ = signature.replace(parameters=[*list(signature.parameters.values())[:-1], *options])
 
@@ -266,3 +286,4 @@ def _spell_out_options(verb: Any) -> None:
 _spell_out_options(audit)
 _spell_out_options(guard)
 _spell_out_options(mismatch)
+_spell_out_options(study)

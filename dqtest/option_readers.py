@@ -8,7 +8,7 @@ import operator
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +26,7 @@ _NUMBER = {"type": ["number", "string"]}  # a share can be written 10%
 _SCALAR = {"type": ["string", "number", "boolean"]}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Reader:
     expects: str
     convert: Callable[[Any], Any]
@@ -48,15 +48,25 @@ class Reader:
         if self is EXCLUSION and isinstance(given, str | Mapping):
             given = [given]
         elif isinstance(given, str):
-            parts = _outside_brackets(given) if self is MODEL else given.split(",")
+            parts = _outside_brackets(given) if self in (MODEL, TABLE) else given.split(",")
             given = [part.strip() for part in parts if part.strip()]
-        elif hasattr(given, "fit"):  # a forest is iterable
+        elif hasattr(given, "fit") or hasattr(given, "columns"):  # a forest and a frame are iterable
             given = [given]
         given = given.items() if isinstance(given, Mapping) else given
         items = list(given) if isinstance(given, Iterable) else [given]
-        if not items and name in ("columns", "corruptions", "mechanisms", "rates", "fail_on", "cleaners"):
+        if not items and name in (
+            "columns",
+            "corruptions",
+            "mechanisms",
+            "rates",
+            "fail_on",
+            "cleaners",
+            "treatments",
+            "column_shares",
+        ):
             raise DqtestError(f"{flag(name)} is empty.", "Give at least one, or leave the option out.")
-        return tuple(dict.fromkeys(self.read(name, item) for item in items))
+        values = [self.read(name, item) for item in items]
+        return tuple(values if self is TABLE else dict.fromkeys(values))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -182,6 +192,9 @@ DATA = Reader(
     _as_given,
     lambda it: isinstance(it, str | os.PathLike) or hasattr(it, "schema") or hasattr(it, "columns"),
 )
+TABLE = replace(DATA, schema={"type": "string"})
+TRIES = _whole_number("a whole number from 0 to 1000", lambda count: 0 <= count <= 1000)
+SAFETY = Reader("a share from 0 to 0.9, such as 0.1 or 10%", _share, lambda it: 0 <= it <= 0.9, _NUMBER)
 SCHEMA = Reader(
     "a file, or a schema or suite", _as_given, lambda it: not isinstance(it, list | tuple), {"type": "string"}
 )

@@ -30,14 +30,17 @@ from dqtest.option_readers import (
     REPEATS,
     ROW,
     ROWS,
+    SAFETY,
     SCHEMA,
     SEED,
     SEPARATOR,
     SHARE,
     SPLITS,
     SWITCH,
+    TABLE,
     TEST_SHARE,
     TEXT,
+    TRIES,
     TYPE_PAIR,
     Exclusion,
     Reader,
@@ -48,7 +51,7 @@ MAX_RATES = 100
 HARMS = ("silent", "crash", "rows_lost")
 # A suite cannot set these: a committed update_snapshot would accept every regression.
 OF_THE_RUN = ("out", "mlflow", "update_snapshot")
-VERBS = ("audit", "guard", "mismatch")
+VERBS = ("audit", "guard", "mismatch", "study")
 # The options that not every verb has.
 _ONLY_OF = {
     ("audit",): (
@@ -57,12 +60,24 @@ _ONLY_OF = {
     ),
     ("audit", "guard"): (
         *("labels", "train", "held_out", "cleaner", "expected_errors", "engine"),
-        *("columns", "corruptions", "mechanisms", "driver", "rates", "repeats"),
         *("column_budgets", "corruption_budgets", "exclude", "gate_rate"),
     ),
-    ("audit", "mismatch"): ("fail_on", "cleaners", "fit", "splits"),
+    ("audit", "guard", "mismatch"): ("budget", "min_coverage"),
+    ("audit", "guard", "study"): ("columns", "corruptions", "mechanisms", "driver", "rates", "repeats"),
+    ("audit", "mismatch"): ("fail_on", "cleaners", "splits"),
+    ("audit", "mismatch", "study"): ("fit",),
+    ("audit", "study"): ("treatments",),
     ("guard",): ("batch_rows", "false_alarms"),
-    ("mismatch",): ("also", "test_share", "clean_target"),
+    ("mismatch",): ("clean_target",),
+    ("mismatch", "study"): ("also", "test_share", "plain_splits"),
+    ("study",): ("also_data", "column_shares", "strike", "safety", "ranking", "tune"),
+}
+# A study refits for every draw, so it has smaller defaults than an audit.
+IN_A_STUDY: dict[str, Any] = {
+    "corruptions": ("missing",),
+    "mechanisms": ("mcar", "mnar"),
+    "rates": (0.1, 0.4),
+    "repeats": 3,
 }
 
 
@@ -155,9 +170,7 @@ class Options:
         "the cleanings to compare, such as delete,median,knn+iqr_clip or 0-97", many=True,
     )  # fmt: skip
     clean_target: bool = option(False, SWITCH, "", "repair the outliers of a regression's target too")
-    retrain: bool = option(
-        False, SWITCH, "", "add a small train x test matrix, from copies fitted on --train"
-    )
+    retrain: bool = option(False, SWITCH, "", "add a small matrix and study, from copies fitted on --train")
     also: tuple[Any, ...] = option((), MODEL, "MODELS", "more models to compare with the first", many=True)
     fit: Any = option(
         None,
@@ -167,6 +180,32 @@ class Options:
     )
     splits: int | None = option(None, SPLITS, "N", "train and test splits (default: 10, and 5 in an audit)")
     test_share: float = option(0.3, TEST_SHARE, "SHARE", "the share of the rows that is tested on")
+    plain_splits: bool = option(False, SWITCH, "", "let copies of a row fall on both sides of a split")
+
+    treatments: tuple[Any, ...] = option(
+        (),
+        CLEANER,
+        "CHAINS",
+        "the treatments to compare, such as discard_rows,naive,knn (default: all)",
+        many=True,
+    )
+    also_data: tuple[Any, ...] = option((), TABLE, "FILES", "more datasets with the same target", many=True)
+    column_shares: tuple[float, ...] = option(
+        (0.25, 0.75),
+        RATE,
+        "SHARES",
+        "the shares of the columns to strike, the most important first",
+        many=True,
+    )
+    strike: str = option(
+        "train", one_of("train", "test", "both"), "SIDE", "the rows to strike: train, test or both"
+    )
+    safety: float = option(0.1, SAFETY, "SHARE", "the share of the training rows that stays whole")
+    ranking: str | None = option(
+        None, one_of("leave_out", "permutation"), "HOW",
+        "leave_out or permutation (default: leave_out, up to 30 columns)",
+    )  # fmt: skip
+    tune: int = option(0, TRIES, "N", "tune each model first, with this many random settings")
 
     columns: tuple[Any, ...] = option((), NAME, "COLS", "the columns to corrupt (default: all)", many=True)
     corruptions: tuple[Any, ...] = option(

@@ -45,6 +45,15 @@ def count(number: int, noun: str, ending: str = "s") -> str:
     return f"{number:,} {noun}{'' if number == 1 else ending}"
 
 
+def duration(seconds: float) -> str:
+    """
+    >>> duration(3), duration(200), duration(9000)
+    ('3 seconds', '3 minutes', '2 hours')
+    """
+    size, unit = (3600, "hour") if seconds > 5400 else (60, "minute") if seconds > 90 else (1, "second")
+    return count(max(round(seconds / size), 1), unit)
+
+
 def score(metric: str, value: float) -> str:
     """A metric's value, to about three digits.
 

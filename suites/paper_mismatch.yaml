@@ -14,6 +14,7 @@ checks:
       cleaners: [delete, mode, dummy]
       statistics: own
       clean_target: true
+      plain_splits: true
       splits: 20
       test_share: 0.3
     quick:

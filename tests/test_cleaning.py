@@ -17,9 +17,19 @@ from sklearn.impute import IterativeImputer, KNNImputer, SimpleImputer
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import TargetEncoder
 
 from dqtest import DqtestError
-from dqtest.cleaning import CleanedModel, Fill, Mice, Neighbours, Outliers, SoftImpute, make_cleaner
+from dqtest.cleaning import (
+    CleanedModel,
+    DiscardColumns,
+    Fill,
+    Mice,
+    Neighbours,
+    Outliers,
+    SoftImpute,
+    make_cleaner,
+)
 from dqtest.cleaning.names import CATALOGUE, PIPELINES
 
 FILLERS = ["mean", "median", "mode", "mean_dummy", "knn", "knn_complete", "mice", "softimpute"]
@@ -66,7 +76,7 @@ def test_the_contract(name):
 
 @pytest.mark.parametrize("name", FILLERS)
 def test_gaps_get_values_that_the_column_could_hold(name):
-    frame = awkward().drop(columns=["lists", "duration"])
+    frame = awkward().drop(columns="lists")
     holed = frame.mask(np.random.default_rng(1).random(frame.shape) < 0.2)
     cleaned = make_cleaner(name).fit(frame).transform(holed)
     assert not cleaned.isna().any(axis=None)
@@ -82,7 +92,7 @@ def test_gaps_get_values_that_the_column_could_hold(name):
     ("name", "strategy"), [("mean", "mean"), ("median", "median"), ("mode", "most_frequent")]
 )
 def test_fills_are_scikit_learns(name, strategy):
-    train, new = (correlated(200, 0.2, seed=seed)[1].round(1) for seed in (0, 1))
+    train, new = (correlated(200, 0.2, seed=seed)[1].round(2) for seed in (0, 1))
     expected = SimpleImputer(strategy=strategy).fit(train).transform(new)
     np.testing.assert_allclose(make_cleaner(name).fit(train).transform(new), expected)
 
@@ -298,9 +308,54 @@ def test_a_cleaner_ships_in_scikit_learn():
     chained = make_pipeline(make_cleaner("knn+iqr_clip"), Ridge()).set_output(transform="pandas")
     assert cross_val_score(chained, numbers.to_numpy(), frame["spend"], cv=2).min() > 0.6
 
-    shipped = CleanedModel(make_cleaner("delete"), sturdy_pipeline(Ridge())).fit(
-        frame[INPUTS], frame["spend"]
-    )
+    shipped = CleanedModel("delete", sturdy_pipeline(Ridge())).fit(frame[INPUTS], frame["spend"])
     whole = frame.dropna()
     expected = sturdy_pipeline(Ridge()).fit(whole[INPUTS], whole["spend"]).predict(whole[INPUTS])
     pd.testing.assert_series_equal(shipped.predict(frame[INPUTS]), pd.Series(expected, whole.index))
+    assert cross_val_score(shipped, frame[INPUTS], frame["spend"], cv=2).min() > 0.7
+
+
+@pytest.mark.parametrize(
+    "own",
+    [
+        lambda rows: pd.concat([rows.dropna(), rows[rows["age"].isna()].fillna(40)], ignore_index=True),
+        lambda rows: pd.DataFrame({"plan": ["Plus", "Basic", "Élite"], "fee": [3, 1, 9]}).merge(
+            rows, on="plan"
+        ),
+    ],
+)
+def test_a_function_that_hides_that_it_reordered_the_rows_is_refused(own):
+    with pytest.raises(ValueError, match="reordered the rows"):
+        make_cleaner(own).fit_transform(customers(200))
+    kept_in_order = make_cleaner(lambda rows: rows.fillna(40).reset_index(drop=True))
+    assert len(kept_in_order.fit_transform(customers(200))) == 200
+
+
+def test_a_users_transformer_keeps_its_own_fit_transform():
+    frame = pd.DataFrame({"id": np.arange(200) // 2})
+    labels = np.random.default_rng(0).normal(size=200)
+    encoded = make_cleaner(TargetEncoder(target_type="continuous")).fit_transform(frame, labels)
+    assert abs(np.corrcoef(encoded["id"], labels)[0, 1]) < 0.25
+
+
+def test_rarer_dtypes_are_filled_too():
+    whole = pd.DataFrame(
+        {
+            "half": np.arange(60, dtype="float16"),
+            "sparse": pd.arrays.SparseArray(np.arange(60.0)),
+            "duration": pd.to_timedelta(np.arange(60) % 3, unit="D"),
+            "month": pd.period_range("2020-01", periods=60, freq="M"),
+            "no_flag": pd.array([None] * 60, dtype="boolean"),
+            "no_date": pd.NaT,
+        }
+    )
+    holed = whole.apply(lambda values: values.mask(values.index % 7 == 0))
+    for name in ("median", "knn"):
+        cleaned = make_cleaner(name).fit_transform(holed)
+        assert not cleaned.isna().any(axis=None)
+        assert cleaned.dtypes.drop("sparse").equals(holed.dtypes.drop("sparse"))
+
+
+def test_a_blanked_column_holds_a_middle_value():
+    frame = pd.DataFrame({"x": [*np.linspace(-4, 4, 99), np.nan]})
+    assert DiscardColumns(blank=True).fit_transform(frame)["x"].tolist() == pytest.approx([0] * 100)

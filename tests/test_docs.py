@@ -12,7 +12,9 @@ import dqtest
 from dqtest.corruptions.catalogue import CATALOGUE
 from dqtest.corruptions.mechanisms import ALL_MECHANISMS
 from dqtest.results.records import (
+    Advice,
     Audit,
+    Bias,
     Cell,
     Cleaning,
     Comparison,
@@ -27,8 +29,14 @@ from dqtest.results.records import (
     Repair,
     Scenario,
     SchemaGrade,
+    Sensitivity,
     Standing,
+    Studied,
+    Study,
+    StudyCell,
     Swap,
+    Treatment,
+    Winners,
 )
 
 ROOT = Path(__file__).parent.parent
@@ -42,6 +50,7 @@ OPTION_PAGES = [
     "guard.md",
     "cleaners.md",
     "mismatch.md",
+    "study.md",
 ]
 
 
@@ -64,13 +73,16 @@ def test_every_field_of_the_report_is_documented():
         each.name for record in (Mismatch, Cell, Cleaning, Standing, Contest, Flip) for each in fields(record)
     ]
     assert [name for name in names if f"`{name}`" not in page("mismatch.md")] == []
+    parts = (Study, StudyCell, Studied, Advice, Treatment, Winners, Bias, Sensitivity)
+    names = [each.name for record in parts for each in fields(record)]
+    assert [name for name in names if f"`{name}`" not in page("study.md")] == []
     names = [each.name for record in (Repair, Swap) for each in fields(record)]
     assert [name for name in names if f"`{name}`" not in page("cleaners.md")] == []
     names = [each.name for record in (Comparison, FindingChange) for each in fields(record)]
     assert [name for name in names if f"`{name}`" not in page("snapshots.md")] == []
 
 
-@pytest.mark.parametrize("command", ["audit", "guard", "mismatch", "run"])
+@pytest.mark.parametrize("command", ["audit", "guard", "mismatch", "study", "run"])
 def test_every_flag_is_documented(dqtest_command, command):
     flags = set(re.findall(r"(?m)^  (--[a-z-]+)", dqtest_command(command, "--help")[1]))
     assert len(flags) > 20 and flags <= set(re.findall(r"`(--[a-z-]+)", "".join(map(page, OPTION_PAGES))))

@@ -12,6 +12,7 @@ from scipy import stats
 from scipy.spatial.distance import jensenshannon
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import matthews_corrcoef, r2_score, roc_auc_score
 from sklearn.model_selection import train_test_split
@@ -301,7 +302,7 @@ def test_it_gates_only_with_a_budget_and_through_a_suite(dqtest_command):
     assert code == 1 and verdicts == ["pass", "fail", "pass", "fail", "inconclusive"]
     assert "MEASURED" in screen and "served under own.py:zero" in screen
     stored = read_report(Path("dqtest-report/harmful/report.json"))
-    assert len(stored.mismatch.cells) == len(pd.read_csv("dqtest-report/harmful/cells.csv")) == 4
+    assert len(stored.mismatch.cells) == len(pd.read_csv("dqtest-report/harmful/mismatch.csv")) == 4
     assert "mismatch" in dqtest_command("compare", *["dqtest-report/harmful"] * 2)[2]
 
 
@@ -312,7 +313,7 @@ def test_an_audit_adds_a_small_matrix(model):
     assert report.scenarios == dqtest.audit(model, frame, **options).scenarios
     assert [each.name for each in report.mismatch.cleanings] == ["native", "delete", "median", "dummy"]
     assert report.mismatch.verdict is None and 0.3 < cells(report)["median", "median"].metrics["mcc"] < 0.8
-    assert "MCC of Pipeline" in str(report) and (report.save("out").parent / "cells.csv").exists()
+    assert "MCC of Pipeline" in str(report) and (report.save("out").parent / "mismatch.csv").exists()
 
 
 @pytest.mark.parametrize(
@@ -348,3 +349,56 @@ def test_a_column_that_could_be_misread_is_refused(cells, says):
     data = as_csv(dirty(200).assign(extra=np.resize(cells, 200)))
     with pytest.raises(dqtest.DqtestError, match=says):
         dqtest.mismatch("xgboost", data, target="spend")
+
+
+def test_copies_stay_on_one_side_unless_rows_repeat_by_nature():
+    fit, twice = Recorder(), pd.concat([line(100)] * 3, ignore_index=True)
+    report = dqtest.mismatch(fit, twice, target="y", cleaners="native,dedup", splits=2, budget=0.05)
+    assert set(fit.trained[0]["x"]).isdisjoint(fit.tested[0]["x"])
+    # A copy that is dropped is not a row that is lost.
+    assert report.verdict == "pass" and cells(report)["native", "dedup"].returned == 1
+    few = pd.DataFrame({"x": np.arange(300) % 5, "y": np.arange(300) % 5 * 2.5})
+    assert "both sides" in str(dqtest.mismatch(fit, few, target="y", cleaners="native,dedup", splits=1))
+
+
+def test_a_cleaning_without_skill_is_not_the_safest():
+    def scramble(rows):
+        return rows.assign(x=np.sin(1000 * rows["x"]))
+
+    report = dqtest.mismatch(
+        Recorder(), line(), target="y", cleaners=[scramble, "native", "iqr_clip"], splits=2
+    )
+    assert report.mismatch.standings[0].safest != "scramble"
+
+
+@pytest.mark.parametrize("library", ["sklearn", "lightgbm", "catboost"])
+def test_boosters_get_text_as_they_take_it(library):
+    frame = customers(300, target="spend")
+    if library == "catboost":
+        model = pytest.importorskip(library).CatBoostRegressor(
+            20, 0.3, silent=True, allow_writing_files=False
+        )
+        model.fit(frame[INPUTS], frame["spend"], cat_features=["plan"])
+    elif library == "lightgbm":
+        model = pytest.importorskip(library).LGBMRegressor(n_estimators=20, verbose=-1)
+    else:
+        model = HistGradientBoostingRegressor(max_iter=20, categorical_features="from_dtype")
+        model.fit(frame[INPUTS].astype({"plan": "category"}), frame["spend"])
+    report = dqtest.mismatch(model, as_csv(frame), target="spend", cleaners="median,delete", splits=1)
+    assert report.baseline["r2"] > 0.5
+
+
+def test_a_class_that_a_cleaning_removes_does_not_stop_xgboost():
+    frame = customers(400, target="tier").drop(columns="plan")
+    frame["age"] = frame["age"].mask(frame["tier"] == 1)
+    model = pytest.importorskip("xgboost").XGBClassifier(n_estimators=5)
+    found = cells(dqtest.mismatch(model, frame, target="tier", cleaners="delete,median", splits=1))
+    assert found["delete", "delete"].metrics["mcc"] > 0.4
+
+
+def test_a_cleaners_error_holds_no_value():
+    with pytest.raises(dqtest.DqtestError) as caught:
+        dqtest.mismatch(plain(), dirty(), target="spend", cleaners=["mean", lambda rows: rows.astype(float)])
+    assert "could not convert" in str(caught.value) and not any(
+        it in str(caught.value) for it in ("Basic", "Plus", "lite")
+    )

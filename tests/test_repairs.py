@@ -169,3 +169,37 @@ def test_a_repair_that_nothing_gives_is_not_named():
 )
 def test_refusals(model, frame, options, says):
     assert says in refusal(model, frame, **options)
+
+
+class Medians:
+    def __init__(self):
+        self.medians = {}
+
+    def fit(self, rows):
+        self.medians = rows.median().to_dict()
+
+    def transform(self, rows):
+        return rows.fillna(self.medians)
+
+
+def test_a_transformer_is_fitted_unless_it_is_already():
+    train, ready = twins(500, seed=9), Medians()
+    model = LinearRegression().fit(train[["a", "b"]], train["y"])
+    ready.fit(train[["a", "b"]])
+    options = QUICK | {"target": "y", "train": train}
+    fitted_here, as_given = (
+        dqtest.audit(model, twins(300), cleaner=it, **options) for it in (Medians(), ready)
+    )
+    assert fitted_here.scenarios == as_given.scenarios
+    assert "fitted already" in str(as_given) and "fitted already" not in str(fitted_here)
+
+
+def test_retraining_behind_a_cleaner_that_makes_the_inputs(leaning):
+    def features(rows):
+        return rows.assign(a=rows["raw"] / 10)
+
+    train, data = (twins(300, seed).eval("raw = 10 * a").drop(columns="a") for seed in (1, 2))
+    report = dqtest.audit(
+        leaning, data, target="y", cleaner=features, train=train, retrain=True, splits=2, **QUICK
+    )
+    assert report.mismatch.cells[0].metrics["r2"] > 0.95 and report.study.studied[0].metrics["r2"] > 0.95

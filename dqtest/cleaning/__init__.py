@@ -1,9 +1,10 @@
 """Cleaners: scikit-learn transformers that fill gaps, repair outliers and drop duplicates in mixed frames."""
 
-from dqtest.cleaning.chain import Chain, CleanedModel
+from dqtest.cleaning.chain import Chain
 from dqtest.cleaning.duplicates import DropDuplicates
 from dqtest.cleaning.gaps import DeleteRows, DiscardColumns, Fill
 from dqtest.cleaning.mice import Mice
+from dqtest.cleaning.model import CleanedModel
 from dqtest.cleaning.names import make_cleaner
 from dqtest.cleaning.neighbours import Neighbours
 from dqtest.cleaning.outliers import Outliers

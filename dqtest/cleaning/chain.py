@@ -1,18 +1,15 @@
-"""Cleaners one after another, and a cleaner in front of a model."""
+"""Cleaners one after another."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from typing import Any, Self
+from typing import Any
 
-import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, clone
-from sklearn.utils.metaestimators import available_if
+from sklearn.base import clone
 
 from dqtest.arrays import Array
 from dqtest.cleaning.cleaner import Cleaner, numbered
-from dqtest.cleaning.own import Own
 
 
 class Chain(Cleaner):
@@ -58,34 +55,3 @@ class Chain(Cleaner):
 
     def _columns_out(self) -> list[Hashable]:
         return self.steps_[-1]._columns_out() if self.steps_ else self.columns_
-
-
-class CleanedModel(BaseEstimator):  # type: ignore[misc]
-    """A model behind a cleaner that may drop rows, which a Pipeline cannot hold: it would keep their labels.
-
-    Predictions carry the index of the rows that were kept.
-    """
-
-    def __init__(self, cleaner: Any, model: Any) -> None:
-        self.cleaner, self.model = cleaner, model
-
-    def fit(self, X: pd.DataFrame, y: Any) -> Self:
-        self.cleaner_ = clone(self.cleaner if isinstance(self.cleaner, Cleaner) else Own(self.cleaner))
-        cleaned = self.cleaner_.fit_transform(numbered(X), y)
-        self.model_ = clone(self.model).fit(cleaned, np.asarray(y)[cleaned.index])
-        self.feature_names_in_ = np.array(X.columns, dtype=object)
-        return self
-
-    @property
-    def classes_(self) -> Array:
-        return np.asarray(self.model_.classes_)
-
-    def predict(self, X: pd.DataFrame) -> pd.Series[Any]:
-        cleaned = self.cleaner_.transform(X)
-        return pd.Series(self.model_.predict(cleaned) if len(cleaned) else [], cleaned.index)
-
-    @available_if(lambda self: hasattr(self.model, "predict_proba"))  # type: ignore[untyped-decorator]
-    def predict_proba(self, X: pd.DataFrame) -> pd.DataFrame:
-        cleaned = self.cleaner_.transform(X)
-        chances = self.model_.predict_proba(cleaned) if len(cleaned) else None
-        return pd.DataFrame(chances, cleaned.index, self.classes_)

@@ -19,7 +19,8 @@ STATISTICS = ("mean", "median", "mode")
 class Fill(Cleaner):
     """Fills numbers and dates with their `statistic`, and levels with their mode or a `dummy` level.
 
-    `categorical` names the columns whose numbers are codes.
+    "naive" is the mean, or the mode in a discrete column. `categorical` names the
+    columns whose numbers are codes.
 
     >>> Fill("median", dummy=True).fit_transform(pd.DataFrame({"x": [1, None, 4.5], "c": ["a", "b", None]}))
           x        c
@@ -34,8 +35,8 @@ class Fill(Cleaner):
         self.statistic, self.dummy, self.categorical = statistic, dummy, categorical
 
     def _learn(self, frame: pd.DataFrame, labels: Array | None) -> None:
-        if self.statistic not in STATISTICS:
-            raise unknown("statistic", self.statistic, STATISTICS)
+        if self.statistic not in (known := [*STATISTICS, "naive"]):
+            raise unknown("statistic", self.statistic, known)
         self.profiles_ = profiles_of(frame, self.categorical)
         self.points_ = {
             name: each.statistic(self.statistic) for name, each in self.profiles_.items() if len(each.points)
@@ -78,16 +79,17 @@ class DeleteRows(Cleaner):
 
 
 class DiscardColumns(Cleaner):
-    """Drops each column that had a gap in training.
+    """Drops `columns`, or else each column that had a gap in training.
 
-    With `blank`, such a column stays and holds its mode in every row, for a model that insists on it.
+    With `blank`, it stays and holds its median or mode in every row, for a model that insists on it.
     """
 
-    def __init__(self, *, blank: bool = False) -> None:
-        self.blank = blank
+    def __init__(self, columns: Collection[Hashable] = (), *, blank: bool = False) -> None:
+        self.columns, self.blank = columns, blank
 
     def _learn(self, frame: pd.DataFrame, labels: Array | None) -> None:
-        self.discarded_ = {name: Profile(values) for name, values in frame.items() if gaps_in(values).any()}
+        names = self.columns or [name for name, values in frame.items() if gaps_in(values).any()]
+        self.discarded_ = {name: Profile(frame[name]) for name in names}
 
     def _clean(self, frame: pd.DataFrame) -> pd.DataFrame:
         if not self.blank:
@@ -95,7 +97,12 @@ class DiscardColumns(Cleaner):
         everywhere = np.ones(len(frame), dtype=bool)
         return with_columns(
             frame,
-            {name: filled(each, frame[name], everywhere, None) for name, each in self.discarded_.items()},
+            {
+                name: filled(
+                    each, frame[name], everywhere, each.statistic("median") if len(each.points) else None
+                )
+                for name, each in self.discarded_.items()
+            },
         )
 
     def _columns_out(self) -> list[Hashable]:

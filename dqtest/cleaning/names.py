@@ -40,7 +40,9 @@ class Entry(NamedTuple):
 CATALOGUE = {
     "native": Entry(None),
     "delete": Entry(DeleteRows),
+    "discard_rows": Entry(DeleteRows),
     "discard_columns": Entry(DiscardColumns),
+    "naive": Entry(partial(Fill, "naive")),
     **{each: Entry(partial(Fill, each)) for each in STATISTICS},
     "dummy": Entry(partial(Fill, "median", dummy=True)),
     **{f"{each}_dummy": Entry(partial(Fill, each, dummy=True)) for each in STATISTICS},

@@ -23,7 +23,8 @@ class Neighbours(Estimating):
     """Fills a gap with the mean, or the commonest level, of the `k` nearest training rows that have a value.
 
     Where a training row has a gap of its own, it counts as far as an average row would be. With
-    `complete`, only training rows without gaps give values, and only columns without gaps count.
+    `complete`, only training rows without gaps give values, only columns without gaps count, and
+    a discrete column of numbers gets the commonest value too.
     """
 
     def __init__(
@@ -55,10 +56,11 @@ class Neighbours(Estimating):
     def _points(self, name: Hashable, completed: Array, where: Mask) -> Array:
         profile, has = self.encoding_.profiles[name], np.isfinite(self.values_[name])
         points, queries = np.full(int(where.sum()), profile.statistic("mean")), completed[where]
+        by_vote = profile.is_discrete if self.complete else not profile.is_ordered
         placed = queries[:, : len(self.counted_)].any(axis=1)
         if has.any() and placed.any():
             values = self.values_[name][has][_nearest(queries[placed], self.donors_[has], self.k)]
-            points[placed] = np.sort(values, axis=1).mean(axis=1) if profile.is_ordered else _modes(values)
+            points[placed] = _modes(values) if by_vote else np.sort(values, axis=1).mean(axis=1)
         return points
 
 
@@ -87,5 +89,5 @@ def _nearest(queries: Array, donors: Array, k: int) -> Array:
 def _modes(codes: Array) -> Array:
     """Each row's commonest value; the lowest, where several are."""
     codes, places = np.sort(codes, axis=1), np.arange(codes.shape[1])
-    starts = np.maximum.accumulate(places * (np.diff(codes, axis=1, prepend=-2) != 0), axis=1)
+    starts = np.maximum.accumulate(places * (np.diff(codes, axis=1, prepend=np.nan) != 0), axis=1)
     return np.asarray(codes[np.arange(len(codes)), (places - starts).argmax(axis=1)])

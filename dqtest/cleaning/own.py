@@ -13,6 +13,10 @@ from sklearn.base import clone
 
 from dqtest.arrays import Array
 from dqtest.cleaning.cleaner import Cleaner, numbered
+from dqtest.table.fingerprints import cell_hashes, mixed
+
+_INTACT = 0.8
+_BY_CHANCE = 0.01  # a repaired row can equal what another was before its own repair
 
 
 class Own(Cleaner):
@@ -45,19 +49,31 @@ class Own(Cleaner):
         self.fitted_ = self.cleaner
         if self.remembers:
             self.fitted_ = clone(self.cleaner, safe=False)
-            takes_labels = len(inspect.signature(self.fitted_.fit).parameters) > 1
-            self.fitted_.fit(numbered(frame).copy(), *[labels] * takes_labels)
+            _with_labels(self.fitted_.fit, labels)(numbered(frame).copy())
+
+    def _learn_and_clean(self, frame: pd.DataFrame, labels: Array | None) -> pd.DataFrame:
+        if not (self.remembers and hasattr(self.cleaner, "fit_transform")):
+            return super()._learn_and_clean(frame, labels)
+        # A target encoder keeps each row's own label out only here.
+        self.fitted_ = clone(self.cleaner, safe=False)
+        return self._aligned(_with_labels(self.fitted_.fit_transform, labels), frame)
 
     def _clean(self, frame: pd.DataFrame) -> pd.DataFrame:
-        clean = getattr(self.fitted_, "transform", self.fitted_)
+        return self._aligned(getattr(self.fitted_, "transform", self.fitted_), frame)
+
+    def _aligned(self, clean: Callable[[pd.DataFrame], Any], frame: pd.DataFrame) -> pd.DataFrame:
         cleaned, rows = self._called(clean, frame, 0)
-        if 0 < len(cleaned) < len(frame) and (rows is None or rows.max() == len(rows) - 1):
-            # 0, 1, 2 ... may be the first rows or a reset index. Numbers that a reset cannot give tell which.
+        counts_from_zero = rows is None or rows.max(initial=0) == len(rows) - 1
+        if len(cleaned) == len(frame):
+            in_doubt = _rows_moved(frame, cleaned if rows is None else cleaned.take(np.argsort(rows)))
+        else:
+            in_doubt = len(cleaned) > 0 and counts_from_zero
+        if in_doubt:
+            # 0, 1, 2 ... may be the rows' own or a reset index. Numbers that a reset cannot give tell which.
             cleaned, rows = self._called(clean, frame, len(frame))
-        if rows is None and len(cleaned) != len(frame):
-            raise ValueError(
-                f"the cleaner returned {len(cleaned):,} of {len(frame):,} rows, without their index"
-            )
+            if rows is None:
+                did = "reordered the" if len(cleaned) == len(frame) else "changed the number of"
+                raise ValueError(f"the cleaner {did} rows, and returned them without their index")
         if rows is not None:
             cleaned, frame = cleaned.take(np.argsort(rows)), frame.take(np.sort(rows))
         return cleaned.set_axis(frame.index)
@@ -89,3 +105,33 @@ class Own(Cleaner):
             with suppress(AttributeError):
                 names = list(self.fitted_.get_feature_names_out())
         return pd.DataFrame(cells, columns=names).infer_objects()
+
+
+def _with_labels(method: Callable[..., Any], labels: Array | None) -> Callable[[pd.DataFrame], Any]:
+    if len(inspect.signature(method).parameters) < 2:
+        return method
+    return lambda frame: method(frame, None if labels is None else pd.Series(labels, frame.index))
+
+
+def _rows_moved(given: pd.DataFrame, cleaned: pd.DataFrame) -> bool:
+    """Whether rows that came back unchanged, in the columns that mostly did, are in other places."""
+    intact = []
+    for name in given.columns.intersection(cleaned.columns.drop_duplicates(keep=False)):
+        pair = [
+            it[name].astype(float if it[name].dtype.kind in "iufb" else object) for it in (given, cleaned)
+        ]
+        before, after = map(cell_hashes, pair)
+        if _in_common(before, after) >= _INTACT * pair[0].count() > 0:
+            intact.append((before, after))
+    if not intact:
+        return False
+    before, after = map(mixed, zip(*intact, strict=True))
+    return bool(_in_common(before, after) - np.sum(before == after) > _BY_CHANCE * len(given))
+
+
+def _in_common(first: Array, second: Array) -> int:
+    codes, distinct = pd.factorize(np.concatenate([first, second]))
+    counts = [
+        np.bincount(each, minlength=len(distinct)) for each in (codes[: len(first)], codes[len(first) :])
+    ]
+    return int(np.minimum(*counts).sum())

@@ -15,12 +15,12 @@ from dqtest.table.dates import are_iso_dates
 from dqtest.table.edits import fitted_to
 
 DUMMY = "missing"
-_MOST_STEPS = 20  # a column of numbers with no more values than this takes no others
+_MOST_STEPS = 31  # a column of numbers with no more values than a month has days takes no others
 
 
 def gaps_in(values: pd.Series[Any]) -> Mask:
     """NaN, None, NaT and the empty string."""
-    gaps: Mask = values.isna().to_numpy()
+    gaps: Mask = np.asarray(pd.isna(values.array))
     if values.dtype.kind in "OU":
         gaps = gaps | values.isin([""]).to_numpy()
     return gaps
@@ -31,9 +31,10 @@ class Profile:
 
     def __init__(self, values: pd.Series[Any], is_coded: bool = False) -> None:
         gaps = gaps_in(values)
-        present = values[~gaps] if gaps.any() else values
+        present = pd.Series(values.array[~gaps], dtype=values.dtype, copy=False) if gaps.any() else values
         self.had_gaps, self.kind = bool(gaps.any()), kind_of(present)
-        self._example = present[:1].copy()
+        self._example = _dense(pd.Series(present.array[:1].copy(), dtype=values.dtype, copy=False))
+
         self.levels: pd.Index[Any] | None = None  # by point, if only values that were seen are valid
         if self.kind is Kind.NUMBER and not is_coded and values.dtype != object:
             numbers = present.to_numpy(dtype=float)
@@ -50,11 +51,17 @@ class Profile:
         return self.kind in (Kind.NUMBER, Kind.DATE)
 
     @property
+    def is_discrete(self) -> bool:
+        return not self.is_ordered or (self.levels is not None and len(self.levels) <= _MOST_STEPS)
+
+    @property
     def takes_dummy(self) -> bool:
         return self.kind is Kind.CATEGORY and self._holds_text
 
     def statistic(self, name: str, within: Mask | slice = slice(None)) -> float:
         """The mean, median or mode of some of the points. Levels have only a mode."""
+        if name == "naive":
+            name = "mode" if self.is_discrete else "mean"
         points, counts = self.points[within], self.counts[within]
         if name == "mode" or not self.is_ordered:
             return float(points[counts.argmax()])
@@ -85,17 +92,20 @@ class Profile:
         return self.levels.take(np.searchsorted((self.points[1:] + self.points[:-1]) / 2, points))
 
     def write(self, values: pd.Series[Any], where: Mask, new: Any) -> pd.Series[Any]:
+        values = _dense(values)
         if isinstance(values.dtype, pd.CategoricalDtype):
             new = np.broadcast_to(np.asarray(new, dtype=object), int(where.sum()))
             values = with_levels(values, pd.unique(new))
         elif values.dtype.kind == "f" and np.asarray(new).dtype.kind in "iuf":
             new = np.asarray(new, dtype=float)
-        elif values.dtype != self._example.dtype or self.is_empty:
+        elif values.dtype != self._example.dtype or (self.is_empty and values.dtype.kind == "O"):
             values = values.astype(object)
         elif values.dtype.kind in "iu":
             limits: Any = np.iinfo(getattr(values.dtype, "numpy_dtype", values.dtype))
             new = np.clip(np.asarray(new), limits.min, limits.max).astype(limits.dtype)
-        cells = values.to_numpy(copy=True) if values.dtype in (object, float, "f4") else values.array.copy()
+        cells = (
+            values.to_numpy(copy=True) if values.dtype in (object, "f8", "f4", "f2") else values.array.copy()
+        )
         cells[where] = new
         return self.restored(pd.Series(cells, values.index, values.dtype, values.name, copy=False))
 
@@ -109,20 +119,22 @@ class Profile:
 
     def blank(self) -> Any:
         """What stands in a column that training saw no value of."""
-        return DUMMY if self._example.dtype.kind == "O" else 0
+        dtype = self._example.dtype
+        if dtype.kind == "M":
+            return pd.Timestamp(0, tz=getattr(dtype, "tz", None))
+        return {"O": DUMMY, "b": False, "m": pd.Timedelta(0)}.get(dtype.kind, 0)
 
     def _count_levels(self, present: pd.Series[Any], is_coded: bool) -> None:
         try:
             codes, levels = pd.factorize(present, sort=True)
         except TypeError:  # lists and the like have no levels
             self.kind = Kind.OTHER
-        if self.kind is Kind.OTHER:
             self.points, self.counts, self._holds_text = np.zeros(0), np.zeros(0, dtype=int), False
             return
         is_categorical = isinstance(present.dtype, pd.CategoricalDtype)
         levels = pd.Index(levels.tolist() if is_categorical else levels)
         self.counts, self._holds_text = np.bincount(codes), infer_dtype(levels) == "string"
-        if is_coded:
+        if is_coded or self.kind is Kind.OTHER:
             self.kind = Kind.CATEGORY
         elif self._holds_text and not is_categorical and len(levels) and are_iso_dates(levels):
             self.kind = Kind.DATE
@@ -138,6 +150,11 @@ def profiles_of(frame: pd.DataFrame, coded: Collection[Hashable]) -> dict[Hashab
 def with_levels(values: pd.Series[Any], levels: Collection[Any]) -> pd.Series[Any]:
     """New levels go last, so that every known level keeps its code."""
     return values.cat.add_categories([each for each in levels if each not in values.cat.categories])
+
+
+def _dense(values: pd.Series[Any]) -> pd.Series[Any]:
+    is_sparse = isinstance(values.dtype, pd.SparseDtype)
+    return pd.Series(np.asarray(values), values.index, name=values.name) if is_sparse else values
 
 
 def _seconds(values: pd.Series[Any]) -> Array:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 import difflib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, TypeAlias
 
 from dqtest.option_readers import EXCLUSION, SWITCH, flag
@@ -18,6 +18,7 @@ _SECTIONS = {
     "encoding": "the file",
     "target": "the data",
     "statistics": "the cleaning",
+    "treatments": "the study",
     "columns": "the faults",
     "metric": "the verdict",
     "schema": "a schema and a snapshot",
@@ -59,7 +60,19 @@ def add_inputs(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_options(parser: argparse.ArgumentParser, only: Collection[str], **defaults: Any) -> None:
+def add_training_inputs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "model",
+        metavar="MODEL",
+        help="a model's file, module:object, or a name such as random_forest or xgboost",
+    )
+    parser.add_argument("data", metavar="DATA", help="a file of labelled rows, before any cleaning")
+
+
+def add_options(
+    parser: argparse.ArgumentParser, only: Collection[str], own: Mapping[str, Any] = {}, **defaults: Any
+) -> None:
+    """`own` has the defaults that the verb applies itself."""
     section: Any = parser
     for name, about in DECLARED.items():
         if name not in only:
@@ -71,9 +84,13 @@ def add_options(parser: argparse.ArgumentParser, only: Collection[str], **defaul
             default = defaults.get(name)
             section.add_argument(_flag_of(name), dest=name, **settings, default=default, help=about.help)
             continue
-        default = defaults.get(name, about.default)
+        default = defaults.get(name, own.get(name, about.default))
         shown = ",".join(map(str, default)) if about.many and default else default
-        help = about.help if shown in (None, ()) else f"{about.help} (default: {shown})"
+        help = (
+            about.help
+            if shown in (None, ())
+            else f"{about.help.partition(' (default')[0]} (default: {shown})"
+        )
         # A list flag that is given twice adds to the list.
         action = "append" if about.many else "store"
         section.add_argument(

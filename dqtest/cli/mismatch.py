@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from dqtest.cli.arguments import Commands, add_options, given_options
+from dqtest.cli.arguments import Commands, add_options, add_training_inputs, given_options
 from dqtest.cli.audit import run_and_show
 from dqtest.options import options_of
 
@@ -18,12 +18,7 @@ def add_command(commands: Commands) -> argparse.ArgumentParser:
         "side. Copies of the model are trained, and it gates only with --budget. Lists are comma-separated.",
         epilog="Exit codes: 0 measured or pass, 1 fail, 2 could not run, 3 inconclusive.",
     )
-    parser.add_argument(
-        "model",
-        metavar="MODEL",
-        help="a model's file, module:object, or random_forest, gradient_boosting or xgboost",
-    )
-    parser.add_argument("data", metavar="DATA", help="a file of labelled rows, before any cleaning")
+    add_training_inputs(parser)
     add_options(parser, options_of("mismatch"), out="dqtest-mismatch", mlflow=True)
     return parser
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -50,7 +50,9 @@ CATALOGUE = {
 }
 
 
-def choose_corruptions(wanted: Sequence[str | Callable[..., Any]]) -> list[Corruption]:
+def choose_corruptions(
+    wanted: Sequence[str | Callable[..., Any]], catalogue: Mapping[str, Corruption] = CATALOGUE
+) -> list[Corruption]:
     """The corruptions named, each once and with the severities asked for; all of them if none is."""
     chosen: dict[str, Corruption] = {}
     for item in wanted or CATALOGUE:
@@ -61,18 +63,18 @@ def choose_corruptions(wanted: Sequence[str | Callable[..., Any]]) -> list[Corru
                     f"There is already a corruption named {found.name}.", "Give your function another name."
                 )
         else:
-            found = _built_in(item)
+            found = _built_in(item, catalogue)
             earlier = chosen[found.name].severities if found.name in chosen else ()
             found = replace(found, severities=tuple(dict.fromkeys([*earlier, *found.severities])))
         chosen[found.name] = found
     return list(chosen.values())
 
 
-def _built_in(item: str) -> Corruption:
+def _built_in(item: str, catalogue: Mapping[str, Corruption]) -> Corruption:
     name, given, setting = item.partition("=")
-    if name not in CATALOGUE:
-        raise unknown("corruption", name, CATALOGUE)
-    found = CATALOGUE[name]
+    if name not in catalogue:
+        raise unknown("corruption", name, catalogue)
+    found = catalogue[name]
     return replace(found, severities=(_severity(found, setting),)) if given else found
 
 

@@ -28,6 +28,7 @@ class Scope(Enum):
     PAIR = auto()  # function(column, other column) -> the first one's values; the same rows of both
     LAYOUT = auto()  # function(frame, column name) -> frame
     FRAME = auto()  # function(frame) -> frame
+    TARGET = auto()  # as COLUMN, on the labels of training rows
 
 
 @dataclass(frozen=True)

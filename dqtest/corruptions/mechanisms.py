@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,9 +33,10 @@ class Mechanisms:
 
     NAMES = ("mcar", "mar", "mnar", "mnar_low", "mnar_tails", "mnar_centre", "segment", "burst")
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, others: Sequence[Column] = ()) -> None:
+        """`others` can be struck too, and drive nothing."""
         self._table = table
-        self._associations = Associations(table.columns)
+        self._associations = Associations([*table.columns, *others])
 
     def prepare(self, name: str, column: Column) -> Mechanism:
         mechanism: Mechanism = getattr(self, name)(column)

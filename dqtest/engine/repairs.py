@@ -101,7 +101,7 @@ class _Half:
             system = self._baseline.behind(self._front(recipe))
         except Exception as error:
             if bench.options.cleaners:
-                raise recipe.failed(error) from error
+                raise recipe.failed(error, bench.system.failures) from error
             return bench.system.failures.read(error)
         clean = system.predict(bench.table.frame)
         if isinstance(clean, Failure) or not clean.kept.any():

@@ -11,6 +11,7 @@ from typing import Protocol, TypeVar
 
 import joblib
 import sklearn
+from threadpoolctl import ThreadpoolController
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -38,6 +39,22 @@ def without_warnings() -> Iterator[None]:
         # Libraries swap the filters as they run, which is not safe across threads.
         warnings.showwarning = lambda *_, **__: None
         yield
+
+
+def run_fits(
+    work: Callable[[Task], Result], tasks: Sequence[Task], jobs: int, stop: threading.Event
+) -> list[Result]:
+    """As `run_tasks`, with the libraries' own threads turned off where tasks fill the cores."""
+    if jobs == 1:
+        return run_tasks(work, tasks, jobs, stop)
+    pools = ThreadpoolController()
+
+    def limited(task: Task) -> Result:
+        with pools.select(user_api="openmp").limit(limits=1):  # OpenMP keeps its limit for each thread
+            return work(task)
+
+    with pools.limit(limits=1, user_api="blas"):
+        return run_tasks(limited, tasks, jobs, stop)
 
 
 def run_tasks(

@@ -32,11 +32,11 @@ from dqtest.results.verdict import Decision
 from dqtest.schemas.basic import BasicSchema
 from dqtest.schemas.loading import frame_for, load_schema
 from dqtest.system.cleaners import load_recipes
-from dqtest.system.code import is_reference, load_object
+from dqtest.system.code import with_code_loaded
 from dqtest.system.loading import name_of
 
 if TYPE_CHECKING:
-    from dqtest.experiments.mismatch import Retraining
+    from dqtest.experiments.retrain import Retraining
 
 
 class Audited(NamedTuple):
@@ -59,7 +59,7 @@ def run_audit(
         raise DqtestError("There is no snapshot to update.", "Name its file with --snapshot.")
     gate = None if options.snapshot is None else SnapshotGate(options.snapshot, options)
     with without_warnings():
-        loaded = _with_code_loaded(options)
+        loaded = with_code_loaded(options)
         corruptions, mechanisms = (
             choose_corruptions(loaded.corruptions),
             choose_mechanisms(options.mechanisms),
@@ -86,7 +86,7 @@ def run_audit(
         tasks = plan(bench, corruptions, mechanisms)
         repairer = Repairer(bench, baseline, recipes)
         swaps = repairer.swaps() if options.cleaners else []
-        retraining = _retraining(model, baseline, replace(options, metric=loaded.metric))
+        retraining = _retraining(model, data, baseline, replace(options, metric=loaded.metric))
         announce(baseline.inferences)
         is_safe = baseline.system.stock and not callable(options.metric)
         jobs = choose_jobs(options.jobs, is_safe, bench.table.frame.size)
@@ -107,17 +107,17 @@ def run_audit(
     with without_warnings():
         if options.cleaners or not (options.corruptions or for_a_guard):
             repairer.add_repairs(findings, examined, jobs, progress)
-        matrix = retraining.run(progress) if retraining else None
-    audit = replace(audit, **vars(decision), findings=findings, cleaners=swaps, mismatch=matrix)
+        matrix, study = retraining.run(progress) if retraining else (None, None)
+    audit = replace(audit, **vars(decision), findings=findings, cleaners=swaps, mismatch=matrix, study=study)
     return Audited(audit, baseline, bench, examined)
 
 
-def _retraining(model: Any, baseline: Baseline, options: Options) -> Retraining | None:
+def _retraining(model: Any, data: Any, baseline: Baseline, options: Options) -> Retraining | None:
     if not options.retrain:
         return None
-    from dqtest.experiments.mismatch import Retraining
+    from dqtest.experiments.retrain import Retraining
 
-    return Retraining(name_of(model), baseline, options)
+    return Retraining(name_of(model), name_of(data), baseline, options)
 
 
 def _decision(audit: Audit, limits: Sequence[Limit]) -> Decision:
@@ -129,15 +129,6 @@ def _decision(audit: Audit, limits: Sequence[Limit]) -> Decision:
         also = decision.verdict is Verdict.FAIL or audit.snapshot is not None
         return Decision(Verdict.FAIL, f"{broken} {decision.reason}" if also else broken)
     return decision
-
-
-def _with_code_loaded(options: Options) -> Options:
-    def loaded(item: Any) -> Any:
-        return load_object(item) if is_reference(item) else item
-
-    return replace(
-        options, metric=loaded(options.metric), corruptions=tuple(map(loaded, options.corruptions))
-    )
 
 
 def _unless_memorised(decision: Decision, baseline: Baseline, options: Options) -> Decision:

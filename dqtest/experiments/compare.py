@@ -15,9 +15,9 @@ from dqtest.words import count
 def run_compare(old: Audit, new: Audit, names: tuple[str, str], tolerance: float | None) -> Comparison:
     """Judges both by the new one's budgets and gates."""
     for audit, name in zip((old, new), names, strict=True):
-        if audit.verb == "mismatch":
+        if audit.verb in ("mismatch", "study"):
             raise DqtestError(
-                f"{name} is a mismatch, which has no findings.", "Give the reports of two audits."
+                f"{name} is a {audit.verb}, which has no findings.", "Give the reports of two audits."
             )
     if tolerance is not None:
         new = replace(new, options=new.options | {"baseline_tolerance": tolerance})

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -15,12 +15,14 @@ from dqtest.arrays import finite
 from dqtest.corruptions.catalogue import CATALOGUE
 from dqtest.corruptions.corruption import Corruption
 from dqtest.corruptions.mechanisms import ALL_MECHANISMS, WORST_CASE
+from dqtest.errors import listing
+from dqtest.inference import Inference
 from dqtest.metrics.tallies import ClassificationTally
 from dqtest.option_readers import Exclusion
 from dqtest.options import RECORDED, Options
 from dqtest.preflight.baseline import Baseline
 from dqtest.results.findings import Examined
-from dqtest.results.records import Audit, Outcome, Scenario, SchemaGrade
+from dqtest.results.records import Audit, Outcome, Scenario, SchemaGrade, Verdict
 from dqtest.results.verdict import decide
 from dqtest.schemas.schema import Schema
 from dqtest.system.cleaners import chain_name
@@ -28,6 +30,10 @@ from dqtest.system.loading import name_of
 from dqtest.table.column import Column
 from dqtest.table.fingerprints import fingerprint
 from dqtest.words import percent
+
+if TYPE_CHECKING:
+    from dqtest.retraining.problem import Problem
+    from dqtest.system.learners import Learner
 
 RARE = 0.1  # a positive class under this share gets the advice to judge the model on its scores
 
@@ -62,6 +68,49 @@ def record(model: Any, data: Any, baseline: Baseline, scenarios: list[Scenario],
         options=recorded_options(options),
         findings=[],
         scenarios=scenarios,
+    )
+
+
+def record_training(
+    problem: Problem,
+    learners: Sequence[Learner],
+    data: str,
+    inferences: list[Inference],
+    options: Options,
+    baseline: dict[str, float | None],
+) -> Audit:
+    """What a mismatch and a study both say of themselves."""
+    table, classes = problem.table, problem.classes
+    columns = [*table.columns, Column(problem.target, pd.Series(problem.labels), table.blocks)]
+    sizes = zip(problem.group_names, np.bincount(problem.groups), strict=False)
+    return Audit(
+        versions=versions(),
+        verdict=Verdict.PASS,
+        reason="",
+        rows_needed=None,
+        model=listing(each.name for each in learners),
+        data=data,
+        task=problem.task,
+        rows=table.rows,
+        rows_answered=table.rows,
+        fingerprints={each.label: fingerprint(each) for each in columns},
+        target=problem.target,
+        positive_label=str(classes.labels[problem.positive])
+        if classes and problem.positive is not None
+        else None,
+        metric=problem.metric.name,
+        metric_title=problem.metric.title,
+        higher_is_better=problem.scorer.direction > 0,
+        nr_error=problem.scorer.tally.error_name,
+        baseline=baseline,
+        baseline_error=None,
+        groups={name: {"rows": int(rows), "baseline": None} for name, rows in sizes},
+        preflight=inferences,
+        notes=[],
+        not_run={},
+        options=recorded_options(options),
+        findings=[],
+        scenarios=[],
     )
 
 
@@ -101,7 +150,11 @@ def not_run(
         (baseline.target is None, "scores against labels", "--target COL"),
         (options.schema is None, "your schema's blind spots", "--schema FILE"),
         (not options.cleaners and bool(options.corruptions), "repairs", "--cleaners a,b"),
-        (not options.retrain and options.train is not None, "the train x test matrix", "--retrain"),
+        (
+            not options.retrain and options.train is not None,
+            "the train x test matrix and the study",
+            "--retrain",
+        ),
         (options.group is None, "loss per group", "--group COL"),
         (options.time is None and "burst" in mechanisms, "bursts in time order", "--time COL"),
         (WORST_CASE not in mechanisms, "worst-case scenarios", "--mechanisms worst_case"),
@@ -126,7 +179,8 @@ def recorded_options(options: Options) -> dict[str, Any]:
     given = {name: getattr(options, name) for name in RECORDED}
     named = {name: name_of(given[name]) for name in ("train", "schema", "fit") if given[name] is not None}
     named |= {"cleaner": chain_name(options.cleaner)} if options.cleaner is not None else {}
-    lists = {"cleaners": list(map(chain_name, options.cleaners)), "also": list(map(name_of, options.also))}
+    lists = {name: list(map(chain_name, given[name])) for name in ("cleaners", "treatments")}
+    lists |= {name: list(map(name_of, given[name])) for name in ("also", "also_data")}
     return {name: recorded(value) for name, value in given.items()} | named | lists
 
 

@@ -63,10 +63,13 @@ class RegressionTally(Tally):
     names = ("r2", "mape", "mae", "rmse")
     TRUTH, TRUTH_SQUARED, SQUARED, ABSOLUTE, RELATIVE, width = range(3, 9)
 
-    def __init__(self, truth: Array, clean: Predictions, scorable: Mask) -> None:
+    def __init__(
+        self, truth: Array, clean: Predictions, scorable: Mask, has_zero_target: bool = False
+    ) -> None:
+        """`has_zero_target` can speak for other rows, whose errors must be of the same kind."""
         super().__init__(truth, clean, scorable)
         self.spread = float(clean.values[clean.kept].std())
-        self.has_zero_target = bool((truth[scorable] == 0).any())
+        self.has_zero_target = has_zero_target or bool((truth[scorable] == 0).any())
         self.error_name = "mae" if self.has_zero_target else "mape"
         self._centred = truth - truth[clean.kept].mean()  # keeps R² exact for targets far from zero
         self._inverse = 1 / np.maximum(np.abs(truth), np.finfo(float).eps)

@@ -17,7 +17,7 @@ from dqtest.outputs.summary import SUMMARY_VERSION, Summary, of_check
 from dqtest.results.records import FORMAT_VERSION, Audit, Comparison
 
 REPORT = "report.json"
-OF_REPORT = (REPORT, "report.md", "junit.xml", "scenarios.csv", "cells.csv")
+OF_REPORT = (REPORT, "report.md", "junit.xml", "scenarios.csv", "mismatch.csv", "study.csv")
 OF_SUMMARY = ("summary.json", "summary.md", "junit.xml")
 OF_COMPARISON = ("comparison.json", "comparison.md")
 
@@ -42,6 +42,7 @@ def save_report(audit: Audit, folder: Path) -> Path:
         as_junit(Summary("dqtest", [check])),
         audit.scenarios and as_csv(audit.scenarios),
         audit.mismatch and as_csv(audit.mismatch.cells),
+        audit.study and as_csv(audit.study.cells),
     ]
     files = {name: text for name, text in zip(OF_REPORT, texts, strict=True) if isinstance(text, str)}
     stale = [name for name in OF_REPORT if name not in files and _is_ours(folder, name)]

@@ -11,9 +11,9 @@ _encode = json.JSONEncoder(allow_nan=False, ensure_ascii=False, default=vars).en
 
 def as_json(fields: Mapping[str, Any]) -> str:
     def entry(key: str, value: Any) -> str:
-        if key in ("findings", "scenarios", "changes", "checks", "cells") and value:
+        if key in ("findings", "scenarios", "changes", "checks", "cells", "advice", "studied") and value:
             return f'  "{key}": [\n    ' + ",\n    ".join(map(_encode, value)) + "\n  ]"
-        if key == "mismatch" and value:
+        if key in ("mismatch", "study") and value:
             return f'  "{key}": ' + as_json(vars(value)).rstrip().replace("\n", "\n  ")
         return f'  "{key}": {_encode(value)}'
 

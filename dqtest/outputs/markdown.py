@@ -27,7 +27,7 @@ def of_summary(summary: Summary) -> str:
         [
             _text(each.name),
             f"{_MARKS[each.story.heading]} {each.story.heading}",
-            _text(" ".join([each.story.reason, *each.mentions])),
+            _text(" ".join(dict.fromkeys([each.story.reason, *each.mentions]))),
         ]
         for each in sorted(summary.checks, key=lambda each: each.story.verdict == "pass")
     ]

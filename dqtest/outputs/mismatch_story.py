@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from statistics import fmean
 
 from dqtest.errors import listing
@@ -33,7 +34,9 @@ def of_mismatch(audit: Audit, found: Mismatch) -> Story:
 
 def sections(audit: Audit, found: Mismatch, most_worst: int) -> Iterator[Section]:
     alike: dict[object, list[Cell]] = {}
-    for each in worst_first(found.cells):
+    # The matrix shows which rows a cleaning drops.
+    cells = [it for it in found.cells if it.verdict or it.outcome is not Outcome.ROWS_LOST]
+    for each in worst_first(cells):
         by_size = each.outcome in (Outcome.SILENT, Outcome.TOLERATED)
         key = round(each.loss or 0, 9) if by_size else each.reason
         alike.setdefault((each.outcome, each.verdict, key), []).append(each)
@@ -41,7 +44,9 @@ def sections(audit: Audit, found: Mismatch, most_worst: int) -> Iterator[Section
     shown = harmful[:most_worst] + [each for each in alike.values() if not each[0].outcome.is_harmful]
     room = min(max(len(harmful) + 1, 2), most_worst)
     entries = [
-        _entry(audit, found, each) for each in shown[:room] if each[0].loss or each[0].outcome.is_harmful
+        _entry(audit, found, each)
+        for each in shown[:room]
+        if (each[0].loss or 0) > 0 or each[0].outcome.is_harmful
     ]
     remark = f"by the loss of {audit.metric_title} against matching cleanings, on the same rows"
     yield Section("The worst mismatches", remark, ["Loss", "Mismatch"], entries)
@@ -60,20 +65,18 @@ def conclusions(audit: Audit, found: Mismatch) -> Iterator[Line]:
     if not any(each.changed or each.dropped or each.trained_on < 1 for each in found.cleanings):
         yield "Note", "No cleaning changes any test row, so the test cleanings cannot differ."
     standings = found.standings[:MOST_MODELS]
-    for label, say in [("Variation", _variation), ("Matching", _matching), ("Safest", _safest)]:
+    sayings: dict[str, Callable[[Mismatch, Standing], str | None]] = {
+        "Variation": partial(_variation, audit),
+        "Matching": _matching,
+        "Safest": _safest,
+    }
+    for label, say in sayings.items():
         lines = [(each.model, line) for each in standings if (line := say(found, each))]
         for place, (model, line) in enumerate(lines):
             yield "" if place else label, f"{model}: {line}" if len(found.standings) > 1 else line
     if len(found.standings) > 1:
         yield "Ranking", _flips(found)
-    if apart := [each for each in found.cells if each.distance is not None and each.train != each.test]:
-        far = max(apart, key=lambda each: each.distance or 0)
-        near = fmean(it.distance for it in found.cells if it.distance is not None and it.train == it.test)
-        yield (
-            "Distance",
-            f"Jensen-Shannon, the mean over columns: {near:.3f} where cleanings match, and up to "
-            f"{far.distance:.3f} from {far.train} to {far.test}, most of all in {far.farthest}.",
-        )
+    yield from _distance(found)
     yield from _touched(found)
 
 
@@ -141,10 +144,17 @@ def _ranking(audit: Audit, found: Mismatch, cells: Sequence[Cell]) -> Section:
     )
 
 
-def _variation(found: Mismatch, standing: Standing) -> str | None:
+def _variation(audit: Audit, found: Mismatch, standing: Standing) -> str | None:
     if not (own := standing.variation):
         return None
-    said = f"{own['test']:.0%} is due to the test cleaning, and {own['train']:.0%} to the training cleaning."
+    values = [
+        it
+        for each in found.cells
+        if each.model == standing.model and (it := each.metrics[audit.metric]) is not None
+    ]
+    low, high = (score(audit.metric, pick(values)) for pick in (min, max))
+    said = f"Scores run from {low} to {high}. Of that, {own['test']:.0%} is due to the test cleaning, "
+    said += f"and {own['train']:.0%} to the training cleaning."
     if found.common_rows < 1 and (alike := standing.like_for_like):
         said += f" On the rows that all keep: {alike['test']:.0%} and {alike['train']:.0%}."
     return said
@@ -173,8 +183,25 @@ def _safest(found: Mismatch, standing: Standing) -> str | None:
         if (it.model, it.train, it.outcome) == (standing.model, standing.safest, Outcome.CRASH)
     ]
     but = f" It still crashes under {listing(crashes, 3)}." if crashes else ""
-    within = f"within {percent(standing.regret)} of the best" if standing.regret else "the best"
-    return f"Training under {standing.safest} is {within}, whatever the test cleaning.{but}"
+    does = f"falls at most {percent(standing.regret)} short of the best" if standing.regret else "is the best"
+    return f"Training under {standing.safest} {does}, whatever the test cleaning.{but}"
+
+
+def _distance(found: Mismatch) -> Iterator[Line]:
+    """Two samples always differ, so what counts is the rise over matching cleanings."""
+    known = [each for each in found.cells if each.distance is not None]
+    near = {each.train: each.distance or 0 for each in known if each.train == each.test}
+    rises = [((each.distance or 0) - near[each.train], each) for each in known if each.train in near]
+    rise, far = max(rises, key=lambda pair: pair[0], default=(0, None))
+    if far is not None and rise > 0.001:
+        yield (
+            "Distance",
+            (
+                f"Jensen-Shannon, from training under {far.train} to testing under {far.test}: "
+                f"{far.distance:.3f}, against {near[far.train]:.3f} by sampling alone. "
+                f"It rises most in {far.farthest}."
+            ),
+        )
 
 
 def _flips(found: Mismatch) -> str:

@@ -23,7 +23,7 @@ def next_step(finding: Finding) -> str | None:
     left = f"{with_interval(repair.loss, repair.interval)}{before}, at {percent(repair.rate)} of rows"
     if repair.outcome is Outcome.TOLERATED:
         return f"Clean with {repair.cleaner}. On other rows it leaves a loss of {left}."
-    return f"The best cleaner, {repair.cleaner}, still leaves a loss of {left}. {finding.next_step}"
+    return f"On other rows the best cleaner, {repair.cleaner}, leaves a loss of {left}. {finding.next_step}"
 
 
 def swaps(audit: Audit) -> Section:
@@ -36,7 +36,7 @@ def swaps(audit: Audit) -> Section:
             continue
         cells = [
             score(audit.metric, value),
-            with_interval(each.loss, each.interval),
+            with_interval(each.loss, each.interval if each.loss else None),
             percent(each.coverage or 0),
         ]
         entries.append(Entry([name, *cells, count(wins[each.name], "finding")]))

@@ -7,8 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from dqtest.errors import DqtestError, listing
 from dqtest.metrics.choice import title_of
-from dqtest.outputs import mismatch_story, repair_story, schema_story
+from dqtest.outputs import mismatch_story, repair_story, schema_story, study_story
 from dqtest.outputs.parts import Entry, Line, Section, Story, first_of, name_of
+from dqtest.results.advice import recommendation
 from dqtest.results.records import Audit, Comparison, Finding, FindingChange, Harm, Outcome, Status, Verdict
 from dqtest.words import count, percent, score
 
@@ -21,6 +22,8 @@ _SCATTERED = "scattered_gaps"
 def of_audit(audit: Audit) -> Story:
     if audit.mismatch and audit.verb == "mismatch":
         return mismatch_story.of_mismatch(audit, audit.mismatch)
+    if audit.study and audit.verb == "study":
+        return study_story.of_study(audit, audit.study)
     if audit.guard:
         setting, sections, rest = schema_story.of_guard(audit, audit.guard)
         return Story(str(audit.verdict), audit.reason, [*_setting(audit), *setting], sections, rest)
@@ -47,6 +50,7 @@ def of_audit(audit: Audit) -> Story:
         schema_story.caught(audit),
         repair_story.swaps(audit),
         *(mismatch_story.sections(audit, audit.mismatch, most_worst=2) if audit.mismatch else []),
+        *(study_story.sections(audit, audit.study) if audit.study else []),
     ]
     return Story(
         str(audit.verdict),
@@ -202,6 +206,8 @@ def _rest(audit: Audit, crashes: Sequence[Finding]) -> Iterator[Line]:
         yield "To accept", "pass --update-snapshot (in pytest, --dq-update-snapshot), and commit the file"
     yield from schema_story.rest(audit)
     yield from mismatch_story.conclusions(audit, audit.mismatch) if audit.mismatch else ()
+    if audit.study:
+        yield "Training", recommendation(audit.study, audit)
     if crashes:
         yield "Raises on", listing(dict.fromkeys(each.corruption for each in crashes), 6) + " (not gated)"
     for reason, number in Counter(each.excluded for each in audit.scenarios if each.excluded).items():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -48,6 +49,7 @@ def of_check(name: str, audit: Audit, snapshot_file: str | Path | None = None) -
     snapshot = audit.snapshot
     notes = [*[snapshot.reason] * snapshot.recorded, *snapshot.notes] if snapshot else []
     mentions = [f"{label}: {line}" for label, line in story.setting if label in ("Gone", "Better")] + notes
+    mentions += [audit.reason] * (audit.verb == "study")
     recorded = (
         str(Path(snapshot_file).resolve()) if snapshot_file and snapshot and snapshot.recorded else None
     )
@@ -74,12 +76,19 @@ def key_numbers(audit: Audit) -> dict[str, float]:
         **{f"findings.{outcome}": outcomes[outcome] for outcome in Outcome},
         **{f"baseline.{name}": score for name, score in audit.baseline.items()},
     }
-    if audit.verb == "mismatch":
+    if not audit.scenarios:
         numbers = {name: it for name, it in numbers.items() if not name.startswith(("findings", "scenarios"))}
     if audit.mismatch:
         losses = [it.loss for it in audit.mismatch.cells if it.train != it.test and it.loss is not None]
         numbers["mismatch.worst_loss"] = max(losses, default=None)
         numbers["mismatch.crashes"] = sum(each.outcome is Outcome.CRASH for each in audit.mismatch.cells)
+    for each in audit.study.advice[0].treatments if audit.study else ():
+        key = re.sub(r"[^\w.-]+", "_", each.name, flags=re.ASCII)[:100]
+        numbers |= {
+            f"study.loss.{key}": each.loss,
+            f"study.nr.{key}": each.nr,
+            f"study.wins.{key}": each.wins,
+        }
     if audit.guard:
         proof = audit.guard.proofs[0]
         numbers["guard.checks"] = len(audit.guard.checks)

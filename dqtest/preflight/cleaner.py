@@ -17,8 +17,10 @@ from dqtest.preflight.dataset import Dataset
 from dqtest.preflight.feeding import Feed
 from dqtest.preflight.rows import require_rows
 from dqtest.system.cleaners import Front, Recipe, as_in_production, load_recipe
+from dqtest.system.failures import FailureReader
 from dqtest.system.families.model import Model, coded_columns
 from dqtest.system.families.tracing import names_of
+from dqtest.table.table import Table
 
 SET_ASIDE = 0.3
 
@@ -82,6 +84,8 @@ class InFront:
         frame, options = feed.frame, self._options
         chain = self.recipe.chain(frame.columns, coded_columns(feed.candidates.expected))
         chain = as_in_production(chain, frame)
+        if any(isinstance(step, Own) and step.as_it_is for step in chain.steps):
+            inferences.append(Inference("The cleaner is fitted already, and is used as it is.", "--cleaner"))
         if options.statistics == "own":
             return Front(chain, refits=True, takes=self._takes), kept
         rows, says = kept, "the data's clean rows"
@@ -98,7 +102,8 @@ class InFront:
             else:
                 chain.fit(frame[rows], None if labels is None else np.asarray(labels)[rows])
         except Exception as error:
-            raise self.recipe.failed(error) from error
+            table = Table(frame, frame[[]], Options())
+            raise self.recipe.failed(error, FailureReader(table, ())) from error
         if learns and given is None:
             inferences.append(Inference(f"The cleaner is fitted on {says}.", "--train"))
         return Front(chain, takes=self._takes), kept

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
+from pandas.api.types import infer_dtype
 
-from dqtest.errors import DqtestError
+from dqtest.errors import DqtestError, listing
 from dqtest.inference import Inference
 from dqtest.options import Options
 from dqtest.preflight.candidates import Candidates, Choice
@@ -58,11 +60,29 @@ def read_dataset(
         return Dataset(candidates.frame(choice), labels, context, coded)
 
     choices = list(candidates.choices())
-    choice = next((each for each in choices if len(choices) > 1 and trains(dataset(each))), choices[0])
-    inferences += [*roles.inferences, *said(candidates, choice)]
+    place, found = first_that_trains([partial(dataset, each) for each in choices], trains, inferences)
+    inferences += [*roles.inferences, *said(candidates, choices[place])]
     if unlabelled.any():
         inferences.append(Inference(f"Rows with no label are left out: {unlabelled.sum():,}.", "--na-values"))
-    return dataset(choice)
+    return found
+
+
+def first_that_trains(
+    datasets: Sequence[Callable[[], Dataset]], trains: Callable[[Dataset], bool], inferences: list[Inference]
+) -> tuple[int, Dataset]:
+    """Or else the first, on which the real fit will say what is wrong."""
+    first = datasets[0]()
+    texts = [name for name, it in first.frame.items() if infer_dtype(it) == "string"]
+    if len(datasets) > 1 or texts:
+        for place, make in enumerate(datasets):
+            if trains(each := make()):
+                return place, each
+    # The boosting libraries take text only as categories.
+    coded = replace(first, frame=first.frame.astype(dict.fromkeys(texts, "category")))
+    if texts and trains(coded):
+        inferences.append(Inference(f"The model takes {listing(texts, 3)} as categories.", "--types"))
+        return 0, coded
+    return 0, first
 
 
 def _require_no_guess(candidates: Candidates, reader: Reader, options: Options) -> None:

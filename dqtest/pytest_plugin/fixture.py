@@ -55,6 +55,11 @@ class Verbs:
         __tracebackhide__ = True
         return self._judged(lambda: api.mismatch(model, data, **options), check)
 
+    def study(self, model: Any, data: Any, *, check: bool = True, **options: Any) -> api.Report:
+        """As `dqtest.study`."""
+        __tracebackhide__ = True
+        return self._judged(lambda: api.study(model, data, **options), check)
+
     def compare(self, old: Any, new: Any, *, check: bool = True, **options: Any) -> api.ComparisonReport:
         """As `dqtest.compare`."""
         __tracebackhide__ = True

@@ -32,7 +32,7 @@ def cells_of(grid: Grid, scorer: Scorer, options: Options, gates: bool) -> list[
     by_group = _group_losses(drops[..., 1:], grid.scores["matched"][..., 1:], scorer)
     tail = FALSE_ALARMS / max(count_distinct(drops[..., 0]), 1)
     untrained, crashes = (_reasons(each, grid.splits) for each in (grid.untrained, grid.crashes))
-    distances = np.nan_to_num(grid.distances, nan=-1)
+    distances = np.nan_to_num(grid.distances - np.einsum("iic->ic", grid.distances)[:, None], nan=-1)
     farthest, mean_distance = distances.argmax(axis=-1), np.nanmean(grid.distances, axis=-1)
     metrics = {name.removeprefix(_METRIC): each for name, each in means.items() if name.startswith(_METRIC)}
 
@@ -54,7 +54,7 @@ def cells_of(grid: Grid, scorer: Scorer, options: Options, gates: bool) -> list[
             returned=returned,
             groups=dict(zip(grid.groups, map(finite, by_group[at]), strict=True)),
             distance=finite(mean_distance[train, test]),
-            farthest=grid.columns[farthest[train, test]] if distances[train, test].max() >= 0 else None,
+            farthest=grid.columns[farthest[train, test]] if distances[train, test].max() > 0 else None,
         )
         if at[:2] in untrained:
             cell.outcome, cell.reason = Outcome.NOT_APPLICABLE, f"training fails: {untrained[at[:2]]}"

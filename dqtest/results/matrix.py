@@ -33,7 +33,7 @@ def analyse(grid: Grid, steps: Sequence[str], scorer: Scorer, options: Options, 
         common_rows=float(grid.common.mean()),
         cleanings=list(_cleanings(grid, steps)),
         standings=[
-            _standing(name, grid.cleaners, own, like)
+            _standing(name, grid.cleaners, own, like, scorer.direction * scorer.constant)
             for name, own, like in zip(grid.models, scores.mean(axis=-1), alike, strict=True)
         ],
         contests=_contests(grid, scores),
@@ -69,15 +69,19 @@ def _cleanings(grid: Grid, steps: Sequence[str]) -> Iterator[Cleaning]:
         )
 
 
-def _standing(model: str, cleaners: Sequence[str], means: Array, like_for_like: Array) -> Standing:
+def _standing(
+    model: str, cleaners: Sequence[str], means: Array, like_for_like: Array, constant: float
+) -> Standing:
     """The safest cleaning crashes least, and then falls least short of the best under any test cleaning."""
     safest, regret = None, None
-    if (usable := ~np.isnan(means).all(axis=0)).any():
-        best = np.nanmax(means[:, usable], axis=0)
-        regrets = ratio(best - means[:, usable], np.abs(best))
-        worst = np.nan_to_num(regrets).max(axis=1)
-        place = np.lexsort([worst.round(12), np.isnan(means[:, usable]).sum(axis=1)])[0]
-        safest, regret = cleaners[place], float(worst[place])
+    # Nothing is safe where no model beats a constant, and a model that never does is no choice.
+    trains = np.flatnonzero(means.diagonal() > constant)
+    usable = means[trains][:, (means[trains] > constant).any(axis=0)]
+    if usable.size:
+        best = np.nanmax(usable, axis=0)
+        worst = np.nan_to_num(ratio(best - usable, np.abs(best))).max(axis=1)
+        place = np.lexsort([worst.round(12), np.isnan(usable).sum(axis=1)])[0]
+        safest, regret = cleaners[trains[place]], float(worst[place])
     return Standing(
         model=model,
         variation=variation(means),

@@ -302,6 +302,108 @@ class Mismatch:
 
 
 @dataclass(kw_only=True)
+class StudyCell:
+    dataset: str
+    model: str
+    corruption: str
+    mechanism: str
+    column_share: float | None
+    rate: float
+    treatment: str
+    columns: int
+    reason: str | None
+    metrics: dict[str, float | None]
+    intervals: dict[str, list[float] | None]
+    percentiles: dict[str, list[float]]
+    loss: float | None
+    interval: list[float] | None
+    trained_on: float | None
+
+
+@dataclass(kw_only=True)
+class Studied:
+    dataset: str
+    model: str
+    training_rows: int
+    test_rows: int
+    settings: dict[str, str]
+    metrics: dict[str, float | None]
+    intervals: dict[str, list[float] | None]
+    has_skill: bool
+    ranking: str
+    importance: dict[str, float | None]
+    importance_ratio: float | None
+    unordered: list[str]
+
+
+@dataclass(kw_only=True)
+class Treatment:
+    name: str
+    loss: float
+    interval: list[float] | None
+    nr: float | None
+    worst_loss: float
+    wins: float
+    unscored: int
+    behind: float | None
+    p_value: float | None
+
+
+@dataclass(kw_only=True)
+class Advice:
+    corruption: str
+    model: str | None
+    dataset: str | None
+    conditions: int
+    best: str | None
+    ties: list[str]
+    treatments: list[Treatment]
+
+
+@dataclass(kw_only=True)
+class Winners:
+    corruption: str
+    by: str
+    value: float | str
+    wins: dict[str, float]
+
+
+@dataclass(kw_only=True)
+class Bias:
+    dataset: str
+    corruption: str
+    mechanism: str
+    treatment: str
+    pd: float
+    interval: list[float] | None
+    percentiles: list[float]
+    by_chance: float | None
+
+
+@dataclass(kw_only=True)
+class Sensitivity:
+    dataset: str
+    model: str
+    corruption: str
+    mechanism: str
+    column_share: float | None
+    treatment: str
+    s: dict[str, float | None]
+
+
+@dataclass(kw_only=True)
+class Study:
+    strike: str
+    repeats: int
+    advice: list[Advice]
+    studied: list[Studied]
+    winners: list[Winners]
+    biases: list[Bias]
+    sensitivities: list[Sensitivity]
+    cells: list[StudyCell]
+
+
+@dataclass(kw_only=True)
 class Audit:
     format_version: int = FORMAT_VERSION
     versions: dict[str, str]
@@ -332,12 +434,15 @@ class Audit:
     guard: Guard | None = None
     cleaners: list[Swap] = field(default_factory=list)
     mismatch: Mismatch | None = None
+    study: Study | None = None
     findings: list[Finding]
     scenarios: list[Scenario]
 
     @property
     def verb(self) -> str:
-        return "guard" if self.guard else "mismatch" if self.mismatch and not self.scenarios else "audit"
+        if self.scenarios or not (self.mismatch or self.study):
+            return "guard" if self.guard else "audit"
+        return "mismatch" if self.mismatch else "study"
 
 
 def plain(value: Any) -> Any:

@@ -4,29 +4,26 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from functools import cached_property
 from itertools import product
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import ThreadpoolController
 
 from dqtest.arrays import Array, ratio
-from dqtest.engine.workers import run_tasks
-from dqtest.errors import DqtestError
+from dqtest.engine.workers import run_fits
 from dqtest.metrics.predictions import Predictions
 from dqtest.results.grid import Grid
 from dqtest.retraining.distances import Bins
-from dqtest.retraining.problem import Problem, Trainer
+from dqtest.retraining.problem import Problem
 from dqtest.retraining.scoring import Scoring
 from dqtest.retraining.served import Served
 from dqtest.retraining.splits import Split, overlap
-from dqtest.retraining.variants import Variant, Variants, touched
+from dqtest.retraining.trainer import Trainer
+from dqtest.retraining.variants import Side, Variant, Variants, touched
 from dqtest.system.cleaners import Recipe
 from dqtest.system.failures import Failure
 from dqtest.system.system import System
-from dqtest.table.table import MIN_ROWS
 
 _FEW_SETS = 6  # up to this many, checking that a model's answers can be shared costs more than it saves
 
@@ -35,9 +32,11 @@ class Cleaned:
     """One split under every cleaning."""
 
     def __init__(self, problem: Problem, split: Split, recipes: Sequence[Recipe]) -> None:
-        self._problem, variants = problem, Variants(problem, split)
-        self.raw, self.variants = variants.raw, [variants.under(each) for each in recipes]
+        self._problem, variants = problem, Variants(problem)
+        self.raw = Variant(Side.of(problem, split.train), Side.of(problem, split.test))
+        self.variants = [variants.under(each, self.raw) for each in recipes]
         self.tests = [each.test for each in self.variants]
+        self.merged = np.array([self.raw.test.frame.index.isin(each.merged) for each in self.variants])
         self.shared = Served(problem, self.raw.test, self.tests, shared=True)
 
     @cached_property
@@ -81,12 +80,9 @@ class GridRun:
 
     def run(self, jobs: int, progress: Callable[[int, int], None]) -> Grid:
         tasks = list(product(*map(range, (len(self._splits), len(self._trainers), len(self._recipes)))))
-        pools = ThreadpoolController()
 
         def work(task: tuple[int, ...]) -> None:
-            # OpenMP keeps its limit for each thread.
-            with pools.limit(limits=1, user_api="openmp") if jobs > 1 else nullcontext():
-                self._train_and_test(*task)
+            self._train_and_test(*task)
             with self._lock:
                 self._waiting[task[0]] -= 1
                 if not self._waiting[task[0]]:
@@ -94,8 +90,7 @@ class GridRun:
                 progress(len(tasks) - sum(self._waiting), len(tasks))
 
         progress(0, len(tasks))
-        with pools.limit(limits=1, user_api="blas") if jobs > 1 else nullcontext():
-            run_tasks(work, tasks, jobs, self._stop)
+        run_fits(work, tasks, jobs, self._stop)
         return self._grid
 
     def _train_and_test(self, split: int, model: int, train: int) -> None:
@@ -106,7 +101,7 @@ class GridRun:
         twins, variant = cleaned.twins(train), cleaned.variants[train]
         if train != twins[0] or self._stop.is_set():
             return
-        system = self._train(self._trainers[model], variant)
+        system = self._trainers[model].attempt(variant.train)
         if isinstance(system, Failure):
             grid.untrained |= {(model, each, split): system.reason for each in twins}
             return
@@ -115,19 +110,8 @@ class GridRun:
         own = scoring.on_their_own()
         for twin in twins:
             with self._lock:
-                grid.store(model, twin, split, own | scoring.against(twin))
+                grid.store(model, twin, split, own | scoring.against(twin, cleaned.merged))
             grid.crashes |= {(model, twin, test, split): it.reason for test, it in enumerate(failures) if it}
-
-    def _train(self, trainer: Trainer, variant: Variant) -> System | Failure:
-        side = variant.train
-        if len(side.frame) < MIN_ROWS:
-            return Failure(f"the cleaning leaves {len(side.frame)} rows to train on")
-        try:
-            return trainer.train(side.frame, side.truth)
-        except (DqtestError, MemoryError):
-            raise
-        except (Exception, SystemExit) as error:
-            return self._problem.failures.read(error)
 
     def _clean(self, split: int) -> Cleaned:
         cleaned, grid = Cleaned(self._problem, self._splits[split], self._recipes), self._grid

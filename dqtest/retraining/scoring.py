@@ -14,7 +14,7 @@ from dqtest.retraining.problem import Problem
 from dqtest.retraining.served import Answers, Served, as_members
 
 
-class _Measure:
+class Measure:
     """Scores many sets of units against one truth."""
 
     def __init__(self, problem: Problem, truth: Array, answers: Predictions) -> None:
@@ -47,9 +47,9 @@ class Scoring:
     def __init__(self, problem: Problem, served: Served, answers: Answers) -> None:
         self._problem, self._served = problem, served
         self._failed = np.array([side in answers.failures for side in served.sides])
-        self._own = self._given = _Measure(problem, served.truth, answers.predictions)
+        self._own = self._given = Measure(problem, served.truth, answers.predictions)
         if problem.options.clean_target:  # to compare two cleanings, the truth must not differ too
-            self._given = _Measure(problem, served.raw.truth[served.row_of], answers.predictions)
+            self._given = Measure(problem, served.raw.truth[served.row_of], answers.predictions)
         self._kept, self._keepers = served.kept, served.keepers
         if not answers.predictions.kept.all():
             self._kept = served.kept & answers.predictions.kept[served.at]
@@ -69,7 +69,7 @@ class Scoring:
             }
         )
 
-    def against(self, matched: int) -> dict[str, Array]:
+    def against(self, matched: int, merged: Mask) -> dict[str, Array]:
         """Each test cleaning and the matched one, on the rows that both keep, and in each group."""
         served, kept = self._served, self._kept[matched] & ~self._failed[matched]
         groups = self._problem.groups[served.raw.rows]
@@ -80,7 +80,7 @@ class Scoring:
             {
                 "mismatched": np.column_stack(mismatched),
                 "matched": np.column_stack(same),
-                "returned": ratio(self._keepers @ (kept + 0.0), kept.sum()),
+                "returned": ratio(self._keepers @ (kept + 0.0) + (merged & kept).sum(axis=1), kept.sum()),
             }
         )
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 from sklearn.model_selection import train_test_split
 
 from dqtest.arrays import Array, generator
@@ -14,6 +15,7 @@ from dqtest.errors import DqtestError
 from dqtest.inference import Inference
 from dqtest.option_readers import MAX_SPLITS
 from dqtest.retraining.problem import Problem
+from dqtest.table.fingerprints import cell_hashes, mixed
 from dqtest.table.names import find_column
 from dqtest.table.table import MIN_ROWS
 
@@ -26,13 +28,13 @@ class Split:
     test: Array
 
 
-def make_splits(problem: Problem, count: int, drops_duplicates: bool) -> list[Split]:
+def make_splits(problem: Problem, count: int) -> list[Split]:
     if problem.table.time is not None:
         return _checked(_chronological(problem, problem.table.time.numbers, count))
-    splits, firsts = [], _firsts(problem, drops_duplicates)
+    splits, firsts = [], _firsts(problem)
     for place in range(count):
         train, test = _random(problem, (problem.options.seed * MAX_SPLITS + place) % 2**32)
-        # A row follows its first copy. Else a model is tested on rows that it has seen, and dedup looks bad.
+        # A row follows its first copy. Else a model is tested on rows that it has seen.
         order, tested = np.concatenate([train, test]), np.isin(firsts, test)
         splits.append(Split(order[~tested[order]], order[tested[order]]))
     return _checked(splits)
@@ -63,19 +65,35 @@ def _random(problem: Problem, seed: int) -> tuple[Array, Array]:
     return train, test
 
 
-def _firsts(problem: Problem, drops_duplicates: bool) -> Array:
+def _firsts(problem: Problem) -> Array:
     own, key = np.arange(problem.table.rows), problem.options.key
+    if problem.options.plain_splits:
+        return own
     if key:
         firsts = first_copies(problem.context, [find_column(problem.context.columns, it) for it in key], None)
     else:
-        firsts = first_copies(problem.frame, (), problem.truth) if drops_duplicates else own
+        firsts = first_copies(problem.frame, (), problem.truth)
     copies = int((firsts != own).sum())
-    # Where most rows repeat, they do so by nature, and new rows will repeat them too.
-    if not copies or (not key and copies > len(own) / 2):
+    if not copies:
+        return own
+    if not key and _copies_by_chance(problem) > copies / 4:
+        says = (
+            "Rows repeat about as often as their few values make likely, so equal ones can be on both sides."
+        )
+        problem.inferences.append(Inference(says, "--key"))
         return own
     says = f"Rows that repeat another{' by key' * bool(key)} stay on its side of each split: {copies:,}."
-    problem.inferences.append(Inference(says, "--key"))
+    problem.inferences.append(Inference(says, "--plain-splits"))
+    problem.firsts = firsts
     return firsts
+
+
+def _copies_by_chance(problem: Problem) -> int:
+    """With each column shuffled by itself."""
+    columns = [*(values for _, values in problem.frame.items()), pd.Series(problem.truth)]
+    rng = generator("copies")
+    hashes = mixed(rng.permutation(cell_hashes(each)) for each in columns)
+    return len(hashes) - len(np.unique(hashes))
 
 
 def _chronological(problem: Problem, times: Array, count: int) -> list[Split]:

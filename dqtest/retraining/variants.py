@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,12 +12,12 @@ import pandas as pd
 from sklearn.base import clone
 
 from dqtest.arrays import Array
-from dqtest.cleaning.cleaner import Cleaner, with_columns
+from dqtest.cleaning.cleaner import Cleaner, numbered, with_columns
 from dqtest.cleaning.duplicates import DropDuplicates
-from dqtest.cleaning.gaps import DiscardColumns
+from dqtest.cleaning.gaps import DeleteRows, DiscardColumns
 from dqtest.cleaning.outliers import Outliers
+from dqtest.cleaning.profile import gaps_in
 from dqtest.retraining.problem import Problem
-from dqtest.retraining.splits import Split
 from dqtest.system.cleaners import Recipe
 from dqtest.table.edits import same_cells
 from dqtest.table.fingerprints import cell_hashes, mixed
@@ -29,6 +29,14 @@ class Side:
 
     frame: pd.DataFrame
     truth: Array
+
+    @classmethod
+    def of(cls, problem: Problem, rows: Array) -> Side:
+        return cls(problem.frame.take(rows), problem.truth[rows])
+
+    @cached_property
+    def gappy(self) -> list[Hashable]:
+        return [name for name, values in self.frame.items() if gaps_in(values).any()]
 
     @property
     def rows(self) -> Array:
@@ -60,47 +68,59 @@ class Variant:
     train: Side
     test: Side
     blanks: tuple[Cleaner, ...] = ()  # they hide columns that a model trained on this never saw
+    merged: frozenset[int] = frozenset()  # test rows that were dropped as copies, and so are not lost
 
 
 class Variants:
-    def __init__(self, problem: Problem, split: Split) -> None:
-        self._problem = problem
+    """Sides that are equal come out as the same object."""
+
+    def __init__(self, problem: Problem, keeps_test_rows: bool = False) -> None:
+        self._problem, self._keeps_test_rows = problem, keeps_test_rows
         self._sides: dict[bytes, Side] = {}
         self._done: dict[Hashable, tuple[Side, Side, Cleaner]] = {}
-        train, test = (Side(problem.frame.take(it), problem.truth[it]) for it in (split.train, split.test))
-        self.raw = Variant(train, test)
 
-    def under(self, recipe: Recipe) -> Variant:
-        """Sides that are equal are the same object."""
+    def steps_of(self, recipe: Recipe) -> Sequence[Cleaner]:
         problem = self._problem
-        variant = Variant(self._once(self.raw.train), self._once(self.raw.test))
-        for step in recipe.chain(dict.fromkeys([*problem.frame, *problem.context]), problem.coded).steps:
+        return recipe.chain(dict.fromkeys([*problem.frame, *problem.context]), problem.coded).steps
+
+    def under(self, recipe: Recipe, raw: Variant) -> Variant:
+        try:
+            return self.after(self.steps_of(recipe), raw)
+        except (Exception, SystemExit) as error:
+            raise recipe.failed(error, self._problem.failures) from error
+
+    def after(self, steps: Sequence[Cleaner], variant: Variant) -> Variant:
+        variant = replace(variant, train=self._once(variant.train), test=self._once(variant.test))
+        for step in steps:
             key = (variant.train, variant.test, _identity(step))
             if key not in self._done:
-                try:
-                    self._done[key] = self._apply(step, variant)
-                except (Exception, SystemExit) as error:
-                    raise recipe.failed(error) from error
+                self._done[key] = self._apply(step, variant)
             train, test, fitted = self._done[key]
-            variant = Variant(train, test, variant.blanks + (fitted,) * isinstance(fitted, DiscardColumns))
+            blanks = variant.blanks + (fitted,) * isinstance(fitted, DiscardColumns)
+            merged = (
+                np.setdiff1d(variant.test.rows, test.rows).tolist()
+                if isinstance(step, DropDuplicates)
+                else []
+            )
+            variant = Variant(train, test, blanks, variant.merged.union(merged))
         return variant
 
     def _apply(self, step: Cleaner, variant: Variant) -> tuple[Side, Side, Cleaner]:
-        options, fitted = self._problem.options, clone(step)
-        train, test = variant.train, variant.test
-        if not len(train.frame):  # there is nothing to learn from, and nothing will be trained
-            return train, test, step
-        key = [it for it in step.key if it not in train.frame] if isinstance(step, DropDuplicates) else []
-        train_frame, test_frame = (
-            with_columns(it.frame, {name: self._problem.context[name][it.rows] for name in key})
-            for it in (train, test)
-        )
-        train_frame, test_frame = self._both(fitted, train_frame, test_frame, train.truth)
+        problem, fitted, sides = self._problem, clone(step), (variant.train, variant.test)
+        if not len(variant.train.frame):  # there is nothing to learn from, and nothing will be trained
+            return *sides, step
+        key = [it for it in step.key if it not in sides[0].frame] if isinstance(step, DropDuplicates) else []
+        frames = [
+            numbered(with_columns(it.frame, {name: problem.context[name][it.rows] for name in key}))
+            for it in sides
+        ]
         train, test = (
-            Side(frame.drop(columns=key), side.truth[side.frame.index.get_indexer(frame.index)])
-            for side, frame in ((train, train_frame), (test, test_frame))
+            Side(frame.drop(columns=key).set_axis(side.frame.index[frame.index]), side.truth[frame.index])
+            for side, frame in zip(
+                sides, self._both(fitted, frames[0], frames[1], sides[0].truth), strict=True
+            )
         )
-        if options.clean_target and isinstance(step, Outliers) and self._problem.classes is None:
+        if problem.options.clean_target and isinstance(step, Outliers) and problem.classes is None:
             targets = self._both(clone(step), pd.DataFrame(train.truth), pd.DataFrame(test.truth), None)
             train, test = (
                 replace(side, truth=it[0].to_numpy()) for side, it in zip((train, test), targets, strict=True)
@@ -114,7 +134,7 @@ class Variants:
         train = step.fit_transform(
             train, truth if classes is None or truth is None else classes.labels[truth]
         )
-        if not len(test):
+        if not len(test) or (self._keeps_test_rows and isinstance(step, DeleteRows | DropDuplicates)):
             return train, test
         is_own = self._problem.options.statistics == "own"
         return train, clone(step).fit_transform(test) if is_own else step.transform(test)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from dqtest.calls import called_name
 from dqtest.errors import DqtestError, listing, unknown
 from dqtest.mlflow_calls import MODEL_URI
 from dqtest.option_readers import EXCLUSION, TEXT, flag
@@ -22,7 +23,6 @@ SECTIONS = ("presets", "defaults", "quick", "checks")
 INPUTS = ("model", "data")
 
 _MODULE_OBJECT = re.compile(r"[\w.]+(?<!\.py):[\w.]+")
-_BUILT_IN = re.compile(r"(?s)\w+(\(.*\))?")
 _FILE_STEP = re.compile(r"\.py:|^[^:=]*\.[a-zA-Z]+$")
 
 
@@ -124,7 +124,7 @@ class Suite:
             if len(verbs := [each for each in parts if each in VERBS]) != 1:
                 raise DqtestError(
                     f"The check {name} has {'two verbs' if verbs else 'no verb'}.",
-                    "Give it `audit:`, `guard:` or `mismatch:`.",
+                    "Give it `audit:`, `guard:`, `mismatch:` or `study:`.",
                 ).at(check.where)
             earlier = self._written.get(name, _Written(check.where))
             full, quick = (self._layer(parts.get(each), verbs[0]) for each in (verbs[0], "quick"))
@@ -158,21 +158,24 @@ class Suite:
             if name in (*INPUTS, "schema")
             else getattr(Options.read({name: given}), name)
         )
-        if name in ("data", "train"):
-            return (self._data_dir or self._folder) / Path(value).expanduser()
         if name in ("code", "snapshot"):
             return self._folder / value.expanduser()
-        located = {
+        locators: dict[str, Callable[[Any], Any]] = {
+            **dict.fromkeys(["data", "train", "also_data"], self._data_path),
             **dict.fromkeys(["model", "also", "schema"], self._model_path),
             **dict.fromkeys(["metric", "corruptions", "fit"], self._beside_the_file),
-            **dict.fromkeys(["cleaner", "cleaners"], self._chain_paths),
-        }.get(name)
-        if located is None:
+            **dict.fromkeys(["cleaner", "cleaners", "treatments"], self._chain_paths),
+        }
+        if (located := locators.get(name)) is None:
             return value
         return tuple(map(located, value)) if name in DECLARED and DECLARED[name].many else located(value)
 
+    def _data_path(self, given: str) -> Any:
+        is_made = called_name(given) == "synthetic" and "(" in given
+        return given if is_made else (self._data_dir or self._folder) / Path(given).expanduser()
+
     def _model_path(self, given: str) -> str:
-        is_built_in = _BUILT_IN.fullmatch(given) and not (self._folder / given.partition("(")[0]).exists()
+        is_built_in = called_name(given) and not (self._folder / given.partition("(")[0]).exists()
         is_no_path = is_built_in or MODEL_URI.match(given) or _MODULE_OBJECT.fullmatch(given)
         return given if is_no_path else str(self._folder / Path(given).expanduser())
 

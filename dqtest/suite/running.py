@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from dqtest.api import Judged, Report, perform
-from dqtest.corruptions.catalogue import choose_corruptions
+from dqtest.corruptions.catalogue import CATALOGUE, choose_corruptions
+from dqtest.corruptions.training import IN_TRAINING
 from dqtest.errors import DqtestError, as_dqtest_error
 from dqtest.experiments.plan import choose_mechanisms
 from dqtest.inference import Announce
@@ -106,9 +107,14 @@ class SuiteRun:
         self.checks = self.suite.checks(quick, overrides, checks)
         for check in self.checks:
             try:
-                choose_corruptions([it for it in check.options.corruptions if not is_reference(it)])
+                choose_corruptions(
+                    [it for it in check.options.corruptions if not is_reference(it)],
+                    IN_TRAINING if check.verb == "study" else CATALOGUE,
+                )
                 choose_mechanisms(check.options.mechanisms)
-                require_known_names([check.options.cleaner, *check.options.cleaners], check.options)
+                require_known_names(
+                    [check.options.cleaner, *check.options.cleaners, *check.options.treatments], check.options
+                )
             except DqtestError as error:
                 raise check.locate(error) from None
         self.options = Options.read({name: overrides.get(name) for name in OF_THE_RUN})

@@ -11,6 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import joblib
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
@@ -20,10 +21,11 @@ from dqtest.cleaning.cleaner import Cleaner, numbered
 from dqtest.cleaning.gaps import DiscardColumns
 from dqtest.cleaning.names import CATALOGUE, make_cleaner, parts_of, with_ranges_written_out
 from dqtest.cleaning.own import Own
-from dqtest.errors import DqtestError, first_line
+from dqtest.errors import DqtestError
 from dqtest.options import Options
 from dqtest.system.calling import Answer, Predict, ask
 from dqtest.system.code import is_reference
+from dqtest.system.failures import FailureReader
 from dqtest.system.loading import load, name_of
 from dqtest.table.names import find_column
 
@@ -43,20 +45,26 @@ class Recipe:
     def chain(self, columns: Iterable[Hashable], coded: Collection[Hashable]) -> Chain:
         names = list(columns)
         uses_key = any(isinstance(each, str) and each == "dedup_key" for each in self.parts)
-        key = [find_column(names, each, "column for --key") for each in self.key if uses_key]
+        try:
+            key = [find_column(names, each) for each in self.key if uses_key]
+        except DqtestError as error:
+            raise DqtestError(
+                f"The key {error.unknown_name} is not an input of the model, and an audit cleans only those.",
+                "Name inputs with --key, or drop the duplicates in a function of your own.",
+            ) from None
         chain = make_cleaner(self.parts, key=key, categorical=coded)
         for step in chain.steps:
             if isinstance(step, DiscardColumns):
                 step.blank = True  # the model still takes the column
         return chain
 
-    def failed(self, error: BaseException) -> DqtestError:
+    def failed(self, error: BaseException, failures: FailureReader) -> DqtestError:
         if isinstance(error, DqtestError):
             return error
-        return DqtestError(
-            f"The cleaner {self.name} fails on the data as given ({first_line(error)}).",
-            "It gets a frame of the inputs, and must return one in which the rows keep their index.",
-        )
+        fix = "Check its settings, or choose another."
+        if any(isinstance(step, Own) for step in self.sketch.steps):
+            fix = "It gets a frame of the inputs, and must return one in which the rows keep their index."
+        return DqtestError(f"The cleaner {self.name} fails ({failures.read(error).reason}).", fix)
 
 
 @dataclass(frozen=True)
@@ -125,11 +133,7 @@ def require_known_names(given: Sequence[Any], options: Options) -> None:
 def as_in_production(chain: Chain, frame: pd.DataFrame) -> Chain:
     """A user's transformer that is fitted already stays as it is."""
     for step in (each for each in chain.steps if isinstance(each, Own) and each.remembers):
-        step.as_it_is = any(name.endswith("_") and name[0] != "_" for name in _attributes(step.cleaner))
-        if not step.as_it_is:
-            with suppress(Exception):
-                step.cleaner.transform(frame[:50].copy())
-                step.as_it_is = True
+        step.as_it_is = _is_fitted(step.cleaner, frame)
     return chain
 
 
@@ -149,9 +153,20 @@ def distinct(names: list[str]) -> list[str]:
     return [f"{it} {names[: at + 1].count(it)}" if it in names[:at] else it for at, it in enumerate(names)]
 
 
-def _attributes(transformer: Any) -> list[str]:
-    inner = [each for _, each in getattr(transformer, "steps", [])]
-    return [name for each in [transformer, *inner] for name in getattr(each, "__dict__", ())]
+def _is_fitted(transformer: Any, frame: pd.DataFrame) -> bool:
+    """By scikit-learn's convention; or else if it differs from a new one, and can transform."""
+    for part in [transformer, *getattr(transformer, "named_steps", {}).values()]:
+        learned = [it for name, it in getattr(part, "__dict__", {}).items() if re.fullmatch("[^_].*_", name)]
+        if any(it is not None and not (isinstance(it, dict | list) and not it) for it in learned):
+            return True
+    with suppress(Exception):
+        new = clone(transformer) if hasattr(transformer, "get_params") else type(transformer)()
+        if joblib.hash(vars(new)) == joblib.hash(vars(transformer)):
+            return False
+    with suppress(Exception):
+        transformer.transform(frame[:50].copy())
+        return True
+    return False
 
 
 def _loaded(part: Any, options: Options) -> Any:

@@ -10,12 +10,14 @@ import symtable
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from dqtest.errors import DqtestError, first_line
+from dqtest.options import Options
 
 _REFERENCE = re.compile(r"(?P<source>.+\.py|[\w.]+):(?P<name>[\w.]+)")
 _SETTING = re.compile(r"sys\.path\.|(\w+\.)?set_(config|option)\(")
@@ -38,6 +40,15 @@ def load_object(reference: str) -> Any:
             f"Could not load {reference} ({first_line(error)}).",
             f"Check that {source} can be imported from this folder, and that it defines {name}.",
         ) from error
+
+
+def with_code_loaded(options: Options) -> Options:
+    def loaded(item: Any) -> Any:
+        return load_object(item) if is_reference(item) else item
+
+    return replace(
+        options, metric=loaded(options.metric), corruptions=tuple(map(loaded, options.corruptions))
+    )
 
 
 def make_importable(folder: Path) -> None:

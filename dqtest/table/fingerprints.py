@@ -18,6 +18,12 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 def cell_hashes(values: pd.Series[Any]) -> Array:
     """Equal where cells of one dtype are equal."""
+    if isinstance(values.dtype, np.dtype) and values.dtype.kind in "iuf":
+        cells = values.to_numpy()
+        # NaN and zero each have two signs.
+        return pd.util.hash_array(
+            np.where(np.isnan(cells), np.nan, cells + 0.0) if cells.dtype.kind == "f" else cells
+        )
     try:
         return pd.util.hash_pandas_object(values, index=False).to_numpy()
     except TypeError:  # lists and the like

@@ -13,6 +13,7 @@ from dqtest.errors import DqtestError
 from dqtest.options import Options
 from dqtest.table.files.delimited import Delimited
 from dqtest.table.files.source import Source, reading
+from dqtest.table.files.synthetic import is_synthetic, synthetic
 from dqtest.table.files.typed import ArrowRows, JsonLines, PandasRows, PolarsRows
 from dqtest.table.files.workbook import Workbook
 
@@ -27,6 +28,7 @@ _COMPRESSIONS = {".gz", ".bz2", ".xz", ".zst", ".zip"}
 
 def open_data(data: Any, known_names: Sequence[Hashable], options: Options) -> Source:
     """`known_names` are the columns that the model is known to take. They help to find the header."""
+    data = synthetic(data) if is_synthetic(data) else data
     if isinstance(data, pd.DataFrame):
         return PandasRows(data)
     package, kind = type(data).__module__.partition(".")[0], type(data).__name__

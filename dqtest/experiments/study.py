@@ -1,0 +1,161 @@
+"""What do gaps in the training data cost, and which treatment is best?"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from dqtest.arrays import finite
+from dqtest.engine.workers import Progress, choose_jobs, run_fits, without_warnings
+from dqtest.errors import DqtestError, listing
+from dqtest.experiments.recording import record_training
+from dqtest.inference import Announce, Inference
+from dqtest.options import Options
+from dqtest.results import study
+from dqtest.results.advice import recommendation
+from dqtest.results.records import Audit, Studied, Study
+from dqtest.results.trials import interval_of
+from dqtest.retraining.course import Course
+from dqtest.retraining.plan import Plan
+from dqtest.retraining.problem import Problem
+from dqtest.retraining.reading import read_problem
+from dqtest.retraining.splits import Split, make_splits
+from dqtest.retraining.trainer import Trainer
+from dqtest.system.cleaners import distinct
+from dqtest.system.code import with_code_loaded
+from dqtest.system.learners import Learner, load_learners
+from dqtest.system.loading import name_of
+from dqtest.words import duration
+
+MAX_FITS = 1_000_000
+MAX_DATASETS = 100
+
+
+def run_study(model: Any, data: Any, options: Options, announce: Announce, progress: Progress) -> Audit:
+    if len(given := [data, *options.also_data]) > MAX_DATASETS:
+        raise DqtestError(f"There are more datasets than the limit of {MAX_DATASETS}.", "Give fewer.")
+    inferences: list[Inference] = []
+    with without_warnings():
+        loaded = with_code_loaded(options)
+        plan, learners = Plan.of(loaded), load_learners(model, options, inferences)
+        problems = [read_problem(learners, each, loaded, inferences) for each in given]
+        if len({each.task for each in problems}) > 1:
+            raise DqtestError(
+                "Some datasets look like classification, and some like regression.", "Pass --task."
+            )
+        names = distinct(list(map(name_of, given)))
+        parts = [(name, it, make_splits(it, 1)[0]) for name, it in zip(names, problems, strict=True)]
+        studying = Studying(parts, learners, plan)
+        inferences = list(dict.fromkeys([*inferences, *(it for each in problems for it in each.inferences)]))
+        announce([*inferences, studying.outlook()])
+        found = studying.run(progress)
+    if not any(each.best for each in found.advice):
+        reasons = dict.fromkeys(each.reason for each in found.cells)
+        raise DqtestError(
+            f"No treatment has a loss to compare: {listing(reasons, 2)}.",
+            "Check --target, --corruptions and --mechanisms, and that the model can learn from the data.",
+        )
+    audit = record_training(
+        problems[0], learners, listing(names, 2), inferences, options, found.studied[0].metrics
+    )
+    effective = {"mechanisms": list(plan.mechanisms), "rates": list(plan.rates), "repeats": plan.repeats}
+    return replace(
+        audit,
+        reason=recommendation(found, audit),
+        study=found,
+        options=audit.options | effective,
+    )
+
+
+class Studying:
+    def __init__(
+        self, parts: Sequence[tuple[str, Problem, Split]], learners: Sequence[Learner], plan: Plan
+    ) -> None:
+        self._plan, self._stop, self._fits = plan, threading.Event(), 0
+        cells = sum(len(recipes) for *_, recipes in plan.faults) * len(plan.mechanisms) * len(plan.rates)
+        if cells * len(plan.column_shares) * plan.repeats * len(learners) * len(parts) > MAX_FITS:
+            raise DqtestError(
+                f"The grid has more fits than the limit of {MAX_FITS:,}.", "Split it into several."
+            )
+        is_safe = all(it.stock for it in learners) and not callable(plan.options.metric)
+        self._jobs = choose_jobs(
+            plan.options.jobs, is_safe, max(problem.frame.size for _, problem, _ in parts)
+        )
+        self._courses = [
+            Course(
+                name, problem, [Trainer(it, problem, alone=self._jobs == 1) for it in learners], split, plan
+            )
+            for name, problem, split in parts
+        ]
+        for course in self._courses:
+            if filled := [each.name for each in course.subjects if each.needs_filling]:
+                says = f"The data has gaps, so the reference of {listing(filled)} gets the naive treatment."
+                course.problem.inferences.append(Inference(says, "--na-values"))
+
+    def outlook(self) -> Inference:
+        """It is shown and not stored, since it depends on the machine."""
+        fits, seconds = np.sum([each.foresee() for each in self._courses], axis=0)
+        self._fits = int(fits)
+        return Inference(
+            f"It takes up to {self._fits:,} fits, and about {duration(seconds / self._jobs)}.", "--repeats"
+        )
+
+    def run(self, progress: Progress) -> Study:
+        trainers = [subject.trainer for course in self._courses for subject in course.subjects]
+        total = max(self._fits, 1)
+
+        def work(task_of: Callable[[Any], Any], task: Any) -> Any:
+            done = task_of(task)
+            progress(min(sum(each.fits for each in trainers), total), total, "Training")
+            return done
+
+        for course in self._courses:
+            course.run(lambda task_of, tasks: run_fits(partial(work, task_of), tasks, self._jobs, self._stop))
+        references = {
+            (course.name, name): study.Reference(
+                np.array(scores), course.fold.measures, course.problem.scorer
+            )
+            for course in self._courses
+            for name, scores in course.references.items()
+        }
+        scored = [
+            study.score_cell(it, references[it.condition[:2]])
+            for course in self._courses
+            for it in course.trials
+        ]
+        return Study(
+            strike=self._plan.options.strike,
+            repeats=self._plan.repeats,
+            studied=list(self._studied(references)),
+            advice=list(study.advise(scored)),
+            winners=list(study.winners(scored)),
+            biases=list(study.biases(scored)),
+            sensitivities=list(study.sensitivities(scored, references)),
+            cells=[each.cell for each in scored],
+        )
+
+    def _studied(self, references: dict[tuple[str, str], study.Reference]) -> Iterator[Studied]:
+        for course in self._courses:
+            unordered = {name for striker in course.strikers.values() for name in striker.unordered}
+            for subject in course.subjects:
+                reference = references[course.name, subject.name]
+                draws = dict(zip(reference.measures[:-1], np.moveaxis(reference.scores, 1, 0), strict=False))
+                yield Studied(
+                    dataset=course.name,
+                    model=subject.name,
+                    training_rows=len(course.raw.train.frame),
+                    test_rows=len(course.raw.test.frame),
+                    settings={name: str(value) for name, value in sorted(subject.settings.items())},
+                    metrics={name: finite(each[:, 0].mean()) for name, each in draws.items()},
+                    intervals={name: interval_of(each) for name, each in draws.items()},
+                    has_skill=reference.has_skill,
+                    ranking=course.ranking,
+                    importance=dict(zip(map(str, subject.ranked), map(finite, subject.errors), strict=True)),
+                    importance_ratio=finite(subject.importance_ratio),
+                    unordered=[str(name) for name in subject.ranked if name in unordered],
+                )

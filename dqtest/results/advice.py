@@ -1,0 +1,38 @@
+"""A study's recommendation in words."""
+
+from __future__ import annotations
+
+from dqtest.errors import listing
+from dqtest.results.records import Advice, Audit, Study
+from dqtest.words import with_interval
+
+
+def recommendation(found: Study, audit: Audit) -> str:
+    advice = next((each for each in found.advice if each.best), None)
+    return "No treatment could be scored." if advice is None else in_words(advice, found, audit)
+
+
+def in_words(advice: Advice, found: Study, audit: Audit) -> str:
+    several = len({each.corruption for each in found.advice}) > 1
+    return f"For {advice.corruption}: " * several + _in_words(advice, found, audit)
+
+
+def _in_words(advice: Advice, found: Study, audit: Audit) -> str:
+    best, *others = advice.treatments
+    amount, metric = with_interval(best.loss, best.interval), audit.metric_title
+    cost = f"the mean {'loss of' if audit.higher_is_better else 'rise in'} {metric} is {amount}"
+    if found.strike == "both" and best.name in ("discard_rows", "delete"):
+        cost += ", where test rows keep their gaps or get the naive treatment"
+    if not others:
+        return f"With {best.name}, {cost}."
+    said = f"Use {best.name}: with it, {cost}."
+    if best.interval is None:
+        return f"{said} One repeat cannot tell it from the others."
+    rivals = [each for each in others if each.unscored == best.unscored]
+    if advice.ties:
+        said += f" It cannot be told apart from {listing(advice.ties)}."
+    elif rivals:
+        said += f" {'The others are' if len(rivals) > 1 else f'{rivals[0].name} is'} worse beyond chance."
+    if ahead := [each.name for each in others if each.unscored > best.unscored and (each.behind or 0) < 0]:
+        said += f" Where it can be used, {listing(ahead, 2).replace(' and ', ' or ')} scores higher."
+    return said
