@@ -19,18 +19,11 @@ from dqtest.options import DECLARED, IN_A_STUDY, Options, options_of
 from dqtest.outputs import folders, guard_files, story, terminal, tracking
 from dqtest.outputs.progress import progress_bar
 from dqtest.outputs.scenario_table import as_rows
-from dqtest.results.records import (
-    Audit,
-    Comparison,
-    Finding,
-    FindingChange,
-    Mismatch,
-    Scenario,
-    Study,
-    Verdict,
-    plain,
-)
+from dqtest.results.matrix_records import Mismatch
+from dqtest.results.outcomes import Verdict
+from dqtest.results.records import Audit, Comparison, Finding, FindingChange, Scenario, plain
 from dqtest.results.stored import parse_report, read_report
+from dqtest.results.study_records import Study
 
 
 class Judged(ABC):

@@ -11,30 +11,27 @@ import pytest
 import dqtest
 from dqtest.corruptions.catalogue import CATALOGUE
 from dqtest.corruptions.mechanisms import ALL_MECHANISMS
+from dqtest.results.matrix_records import Cell, Cleaning, Contest, Flip, Mismatch, Standing
 from dqtest.results.records import (
-    Advice,
     Audit,
-    Bias,
-    Cell,
-    Cleaning,
     Comparison,
-    Contest,
     Finding,
     FindingChange,
-    Flip,
     Guard,
     GuardCheck,
-    Mismatch,
     Proof,
     Repair,
     Scenario,
     SchemaGrade,
+    Swap,
+)
+from dqtest.results.study_records import (
+    Advice,
+    Bias,
     Sensitivity,
-    Standing,
     Studied,
     Study,
     StudyCell,
-    Swap,
     Treatment,
     Winners,
 )

@@ -10,7 +10,8 @@ import numpy as np
 from dqtest.engine.paths import Path
 from dqtest.engine.selections import Selection
 from dqtest.results.findings import Break
-from dqtest.results.records import Outcome, Scenario
+from dqtest.results.outcomes import Outcome
+from dqtest.results.records import Scenario
 from dqtest.results.verdict import over_budget
 
 PRECISION = 0.02  # of the rate itself

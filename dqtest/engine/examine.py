@@ -19,7 +19,8 @@ from dqtest.engine.screening import Screening
 from dqtest.engine.selections import Everything, Orderings, Scattered, Selection, Series, Worst
 from dqtest.errors import NotApplicable
 from dqtest.results.findings import Break, Examined
-from dqtest.results.records import Outcome, Scenario
+from dqtest.results.outcomes import Outcome
+from dqtest.results.records import Scenario
 from dqtest.results.rules import budget_of, gate_of, why_excluded
 from dqtest.system.failures import Failure
 

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from dqtest.engine.screening import Screening
 from dqtest.engine.selections import Selection
-from dqtest.results.records import Outcome, Scenario
+from dqtest.results.outcomes import Outcome
+from dqtest.results.records import Scenario
 from dqtest.results.verdict import PASS_BUDGETS, allowed_loss
 
 Grid = Sequence[Sequence[Scenario]]  # by series, then by rising rate

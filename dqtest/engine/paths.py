@@ -16,7 +16,7 @@ from dqtest.metrics.measure import Draws, Measurement
 from dqtest.metrics.scorer import Change
 from dqtest.metrics.strikes import Strikes
 from dqtest.options import Options
-from dqtest.results.records import Outcome
+from dqtest.results.outcomes import Outcome
 from dqtest.results.rules import budget_of
 from dqtest.results.verdict import ROUNDING, outcome_of
 from dqtest.system.failures import Failure

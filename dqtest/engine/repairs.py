@@ -29,7 +29,8 @@ from dqtest.metrics.measure import Draws, Measurement
 from dqtest.metrics.predictions import Predictions
 from dqtest.preflight.baseline import Baseline
 from dqtest.results.findings import Examined
-from dqtest.results.records import Finding, Outcome, Repair, Scenario, Swap
+from dqtest.results.outcomes import Outcome
+from dqtest.results.records import Finding, Repair, Scenario, Swap
 from dqtest.system.cleaners import Front, Recipe, as_in_production
 from dqtest.system.failures import Failure
 from dqtest.system.families.model import coded_columns

@@ -26,7 +26,8 @@ from dqtest.preflight.baseline import Baseline, score_baseline
 from dqtest.preflight.reference import suspect_memory
 from dqtest.results.findings import Examined, sum_up
 from dqtest.results.limits import Limit, choose_limits, enforce
-from dqtest.results.records import Audit, Outcome, Verdict
+from dqtest.results.outcomes import Outcome, Verdict
+from dqtest.results.records import Audit
 from dqtest.results.rules import with_exact_names
 from dqtest.results.verdict import Decision
 from dqtest.schemas.basic import BasicSchema

@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from dqtest.errors import DqtestError
 from dqtest.results.comparison import Comparer, why_incomparable
-from dqtest.results.records import Audit, Comparison, Outcome
+from dqtest.results.outcomes import Outcome
+from dqtest.results.records import Audit, Comparison
 from dqtest.results.snapshot import finding_id, is_watched, of_everything
 from dqtest.words import count
 

@@ -22,7 +22,8 @@ from dqtest.guarding.proof import prove
 from dqtest.inference import Announce
 from dqtest.options import Options
 from dqtest.preflight.baseline import Baseline
-from dqtest.results.records import Audit, Guard, GuardCheck, Proof, Verdict
+from dqtest.results.outcomes import Verdict
+from dqtest.results.records import Audit, Guard, GuardCheck, Proof
 from dqtest.schemas.loading import load_schema
 from dqtest.table.table import Table
 from dqtest.words import count, percent

@@ -17,7 +17,9 @@ from dqtest.experiments.recording import record_training
 from dqtest.inference import Announce, Inference
 from dqtest.options import Options
 from dqtest.results.matrix import analyse
-from dqtest.results.records import Audit, Mismatch, Outcome, Verdict
+from dqtest.results.matrix_records import Mismatch
+from dqtest.results.outcomes import Outcome, Verdict
+from dqtest.results.records import Audit
 from dqtest.retraining.grid import GridRun
 from dqtest.retraining.problem import Problem
 from dqtest.retraining.reading import read_problem

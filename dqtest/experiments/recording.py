@@ -22,7 +22,8 @@ from dqtest.option_readers import Exclusion
 from dqtest.options import RECORDED, Options
 from dqtest.preflight.baseline import Baseline
 from dqtest.results.findings import Examined
-from dqtest.results.records import Audit, Outcome, Scenario, SchemaGrade, Verdict
+from dqtest.results.outcomes import Outcome, Verdict
+from dqtest.results.records import Audit, Scenario, SchemaGrade
 from dqtest.results.verdict import decide
 from dqtest.schemas.schema import Schema
 from dqtest.system.cleaners import chain_name

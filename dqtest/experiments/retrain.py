@@ -11,7 +11,8 @@ from dqtest.experiments.mismatch import measure_matrix, usual_recipes
 from dqtest.experiments.study import Studying
 from dqtest.options import Options
 from dqtest.preflight.baseline import Baseline
-from dqtest.results.records import Mismatch, Study
+from dqtest.results.matrix_records import Mismatch
+from dqtest.results.study_records import Study
 from dqtest.retraining.plan import Plan
 from dqtest.retraining.reading import stacked_problem
 from dqtest.retraining.splits import Split, given_splits

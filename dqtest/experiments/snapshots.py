@@ -10,7 +10,8 @@ from dqtest.errors import DqtestError, listing
 from dqtest.files import require_writable
 from dqtest.options import Options
 from dqtest.results.comparison import Comparer, why_incomparable
-from dqtest.results.records import Audit, Comparison, Verdict
+from dqtest.results.outcomes import Verdict
+from dqtest.results.records import Audit, Comparison
 from dqtest.results.snapshot import Snapshot, of_accepted
 from dqtest.results.stored import read_snapshot, write_snapshot
 from dqtest.words import count, percent

@@ -18,7 +18,8 @@ from dqtest.inference import Announce, Inference
 from dqtest.options import Options
 from dqtest.results import study
 from dqtest.results.advice import recommendation
-from dqtest.results.records import Audit, Studied, Study
+from dqtest.results.records import Audit
+from dqtest.results.study_records import Studied, Study
 from dqtest.results.trials import interval_of
 from dqtest.retraining.course import Course
 from dqtest.retraining.plan import Plan

@@ -18,7 +18,8 @@ from dqtest.guarding.replay import Replay, Wanted
 from dqtest.guarding.rules import Rule, rules_of
 from dqtest.guarding.strict import Strict, StrictChecks
 from dqtest.results.findings import Examined
-from dqtest.results.records import Outcome, Scenario
+from dqtest.results.outcomes import Outcome
+from dqtest.results.records import Scenario
 from dqtest.table.cells.expected import Expected
 from dqtest.table.column import Column
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from dqtest.guarding import conditions
 from dqtest.guarding.replay import Replayed
-from dqtest.results.records import Outcome
+from dqtest.results.outcomes import Outcome
 from dqtest.schemas.profile import is_true_category, range_with_room
 from dqtest.table.cells.expected import Expected
 from dqtest.table.column import Column, Kind

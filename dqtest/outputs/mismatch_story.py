@@ -9,7 +9,9 @@ from statistics import fmean
 from dqtest.errors import listing
 from dqtest.outputs.parts import Entry, Line, Section, Story, first_of
 from dqtest.results.cells import worst_first
-from dqtest.results.records import Audit, Cell, Mismatch, Outcome, Standing
+from dqtest.results.matrix_records import Cell, Mismatch, Standing
+from dqtest.results.outcomes import Outcome
+from dqtest.results.records import Audit
 from dqtest.results.verdict import FALSE_ALARMS
 from dqtest.words import count, percent, score, with_interval
 

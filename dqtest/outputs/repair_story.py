@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import Counter
 
 from dqtest.outputs.parts import Entry, Section, first_of
-from dqtest.results.records import Audit, Finding, Outcome
+from dqtest.results.outcomes import Outcome
+from dqtest.results.records import Audit, Finding
 from dqtest.words import count, percent, score, with_interval
 
 MOST_SWAPS = 10

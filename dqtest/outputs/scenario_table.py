@@ -9,7 +9,9 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from dqtest.results.records import Cell, Scenario, StudyCell
+from dqtest.results.matrix_records import Cell
+from dqtest.results.records import Scenario
+from dqtest.results.study_records import StudyCell
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@](?![\d.]+$)")
 

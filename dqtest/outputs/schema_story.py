@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 
 from dqtest.errors import listing
 from dqtest.outputs.parts import Entry, Line, Section, first_of, name_of
-from dqtest.results.records import Audit, Finding, Guard, Outcome, Proof, SchemaGrade, Verdict
+from dqtest.results.outcomes import Outcome, Verdict
+from dqtest.results.records import Audit, Finding, Guard, Proof, SchemaGrade
 from dqtest.words import count, percent
 
 _MOST_CAUGHT = 3

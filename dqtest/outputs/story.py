@@ -10,7 +10,8 @@ from dqtest.metrics.choice import title_of
 from dqtest.outputs import mismatch_story, repair_story, schema_story, study_story
 from dqtest.outputs.parts import Entry, Line, Section, Story, first_of, name_of
 from dqtest.results.advice import recommendation
-from dqtest.results.records import Audit, Comparison, Finding, FindingChange, Harm, Outcome, Status, Verdict
+from dqtest.results.outcomes import Outcome, Verdict
+from dqtest.results.records import Audit, Comparison, Finding, FindingChange, Harm, Status
 from dqtest.words import count, percent, score
 
 ERROR = "error"  # the verdict of a check that could not audit

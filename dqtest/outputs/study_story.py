@@ -10,7 +10,8 @@ from dqtest.errors import listing
 from dqtest.metrics.choice import title_of
 from dqtest.outputs.parts import Entry, Line, Section, Story
 from dqtest.results.advice import in_words
-from dqtest.results.records import Advice, Audit, Study, StudyCell
+from dqtest.results.records import Audit
+from dqtest.results.study_records import Advice, Study, StudyCell
 from dqtest.words import count, percent, score, with_interval
 
 MOST_LINES = 8
@@ -97,7 +98,9 @@ def _references(audit: Audit, found: Study) -> Iterator[Line]:
             for it, title in titles.items()
             if (value := each.metrics[it]) is not None
         )
-        said = f"{scores}. " if each.has_skill else f"{scores}, as a constant might score, so it is left out. "
+        said = (
+            f"{scores}. " if each.has_skill else f"{scores}, as a constant might score, so it is left out. "
+        )
         said += f"It needs {listing(list(each.importance)[:3])} most"
         said += "." if each.importance_ratio is None else f"; Importance Ratio {each.importance_ratio:.2f}."
         yield "" if place else "Reference", f"{each.model}: {said}" if len(found.studied) > 1 else said
@@ -166,8 +169,8 @@ def _rest(audit: Audit, found: Study) -> Iterator[Line]:
     yield (
         "Key",
         (
-            f"NR is {title_of(audit.nr_error)} over the reference's, S the mean change in {audit.metric_title} "
-            "for the worse, and PD how far the error under biased faults is from that under random ones."
+            f"NR is {title_of(audit.nr_error)} over the reference's. S is how much worse "
+            f"{audit.metric_title} gets. PD is the gap in error between biased and random faults."
         ),
     )
 

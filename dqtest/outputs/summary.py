@@ -9,7 +9,8 @@ from pathlib import Path
 
 from dqtest.outputs.parts import Story
 from dqtest.outputs.story import ERROR, of_audit
-from dqtest.results.records import Audit, Gate, Outcome, Verdict
+from dqtest.results.outcomes import Outcome, Verdict
+from dqtest.results.records import Audit, Gate
 from dqtest.words import count
 
 SUMMARY_VERSION = 1

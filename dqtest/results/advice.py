@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from dqtest.errors import listing
-from dqtest.results.records import Advice, Audit, Study
+from dqtest.results.records import Audit
+from dqtest.results.study_records import Advice, Study
 from dqtest.words import with_interval
 
 

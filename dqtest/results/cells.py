@@ -14,7 +14,9 @@ from dqtest.metrics.paired import count_distinct, standard_errors
 from dqtest.metrics.scorer import Scorer
 from dqtest.options import Options
 from dqtest.results.grid import Grid
-from dqtest.results.records import Cell, Gate, Outcome, Scenario, Verdict
+from dqtest.results.matrix_records import Cell
+from dqtest.results.outcomes import Outcome, Verdict
+from dqtest.results.records import Gate, Scenario
 from dqtest.results.verdict import FALSE_ALARMS, outcome_of, verdict_on
 from dqtest.words import count, percent
 

@@ -9,16 +9,8 @@ from functools import cached_property
 
 from dqtest.corruptions.mechanisms import WORST_CASE
 from dqtest.errors import listing
-from dqtest.results.records import (
-    Audit,
-    Comparison,
-    FindingChange,
-    Gate,
-    Outcome,
-    Scenario,
-    Status,
-    Verdict,
-)
+from dqtest.results.outcomes import Outcome, Verdict
+from dqtest.results.records import Audit, Comparison, FindingChange, Gate, Scenario, Status
 from dqtest.results.regressions import Judge
 from dqtest.results.snapshot import (
     Accepted,

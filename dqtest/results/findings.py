@@ -10,7 +10,8 @@ from dqtest.corruptions.corruption import Fault, Scope
 from dqtest.corruptions.mechanisms import WORST_CASE
 from dqtest.errors import listing
 from dqtest.metrics.choice import Metric
-from dqtest.results.records import Finding, Gate, Outcome, Scenario, Verdict
+from dqtest.results.outcomes import Outcome, Verdict
+from dqtest.results.records import Finding, Gate, Scenario
 from dqtest.words import percent, score, with_interval
 
 _WHICH_ROWS = {

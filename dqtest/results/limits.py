@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from dqtest.errors import DqtestError, unknown
 from dqtest.metrics.choice import BUILT_IN, title_of
 from dqtest.options import Options
-from dqtest.results.records import Gate, Scenario, Verdict
+from dqtest.results.outcomes import Verdict
+from dqtest.results.records import Gate, Scenario
 from dqtest.words import count
 
 _OF_SCENARIOS = ("nr", "loss", "flip_rate", "coverage")

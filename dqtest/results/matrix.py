@@ -13,7 +13,7 @@ from dqtest.metrics.scorer import Scorer
 from dqtest.options import Options
 from dqtest.results.cells import cells_of, decide_on
 from dqtest.results.grid import Grid
-from dqtest.results.records import Cleaning, Contest, Flip, Mismatch, Standing
+from dqtest.results.matrix_records import Cleaning, Contest, Flip, Mismatch, Standing
 
 _ROUNDING = 1e-12
 

@@ -3,45 +3,23 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from enum import StrEnum
 from typing import Any
 
 from dqtest.inference import Inference
 from dqtest.metrics.intervals import Uncertainty
+from dqtest.results.matrix_records import Mismatch
+from dqtest.results.outcomes import Outcome, Verdict, Word
+from dqtest.results.study_records import Study
 
 FORMAT_VERSION = 1
 
 
-class _Word(StrEnum):
-    def __repr__(self) -> str:
-        return repr(self.value)
-
-
-class Outcome(_Word):
-    TOLERATED = "tolerated"
-    SILENT = "silent"
-    CRASH = "crash"
-    ROWS_LOST = "rows_lost"
-    CAUGHT = "caught"
-    NOT_APPLICABLE = "not_applicable"
-
-    @property
-    def is_harmful(self) -> bool:
-        return self in (Outcome.SILENT, Outcome.CRASH, Outcome.ROWS_LOST)
-
-
-class Verdict(_Word):
-    PASS = "pass"
-    FAIL = "fail"
-    INCONCLUSIVE = "inconclusive"
-
-
-class Gate(_Word):
+class Gate(Word):
     ROUTINE = "routine"
     OUTAGE = "outage"
 
 
-class Status(_Word):
+class Status(Word):
     NEW = "new"
     WORSE = "worse"
     BETTER = "better"
@@ -225,182 +203,6 @@ class Swap:
     loss: float | None = None
     interval: list[float] | None = None
     coverage: float | None = None
-
-
-@dataclass(kw_only=True)
-class Cell:
-    model: str
-    train: str
-    test: str
-    outcome: Outcome
-    verdict: Verdict | None = None
-    reason: str | None = None
-    metrics: dict[str, float | None]
-    coverage: float | None
-    like_for_like: float | None
-    loss: float | None
-    interval: list[float] | None
-    returned: float | None
-    groups: dict[str, float | None]
-    distance: float | None
-    farthest: str | None
-
-
-@dataclass(kw_only=True)
-class Cleaning:
-    name: str
-    steps: str
-    trained_on: float
-    changed: float
-    dropped: float
-    groups: dict[str, dict[str, float | None]]
-
-
-@dataclass(kw_only=True)
-class Standing:
-    model: str
-    variation: dict[str, float] | None
-    like_for_like: dict[str, float] | None
-    safest: str | None
-    regret: float | None
-
-
-@dataclass(kw_only=True)
-class Contest:
-    model: str
-    test: str
-    best: str
-    gain: float | None
-    interval: list[float] | None
-    p_value: float | None
-
-
-@dataclass(kw_only=True)
-class Flip:
-    train: str
-    leader: str
-    challenger: str
-    tests: list[str]
-    gain: float | None
-    p_value: float | None
-    looks_better: list[str] | None
-
-
-@dataclass(kw_only=True)
-class Mismatch:
-    verdict: Verdict | None
-    reason: str
-    splits: int
-    chronological: bool
-    fits: int
-    common_rows: float
-    cleanings: list[Cleaning]
-    standings: list[Standing]
-    contests: list[Contest]
-    flips: list[Flip]
-    cells: list[Cell]
-
-
-@dataclass(kw_only=True)
-class StudyCell:
-    dataset: str
-    model: str
-    corruption: str
-    mechanism: str
-    column_share: float | None
-    rate: float
-    treatment: str
-    columns: int
-    reason: str | None
-    metrics: dict[str, float | None]
-    intervals: dict[str, list[float] | None]
-    percentiles: dict[str, list[float]]
-    loss: float | None
-    interval: list[float] | None
-    trained_on: float | None
-
-
-@dataclass(kw_only=True)
-class Studied:
-    dataset: str
-    model: str
-    training_rows: int
-    test_rows: int
-    settings: dict[str, str]
-    metrics: dict[str, float | None]
-    intervals: dict[str, list[float] | None]
-    has_skill: bool
-    ranking: str
-    importance: dict[str, float | None]
-    importance_ratio: float | None
-    unordered: list[str]
-
-
-@dataclass(kw_only=True)
-class Treatment:
-    name: str
-    loss: float
-    interval: list[float] | None
-    nr: float | None
-    worst_loss: float
-    wins: float
-    unscored: int
-    behind: float | None
-    p_value: float | None
-
-
-@dataclass(kw_only=True)
-class Advice:
-    corruption: str
-    model: str | None
-    dataset: str | None
-    conditions: int
-    best: str | None
-    ties: list[str]
-    treatments: list[Treatment]
-
-
-@dataclass(kw_only=True)
-class Winners:
-    corruption: str
-    by: str
-    value: float | str
-    wins: dict[str, float]
-
-
-@dataclass(kw_only=True)
-class Bias:
-    dataset: str
-    corruption: str
-    mechanism: str
-    treatment: str
-    pd: float
-    interval: list[float] | None
-    percentiles: list[float]
-    by_chance: float | None
-
-
-@dataclass(kw_only=True)
-class Sensitivity:
-    dataset: str
-    model: str
-    corruption: str
-    mechanism: str
-    column_share: float | None
-    treatment: str
-    s: dict[str, float | None]
-
-
-@dataclass(kw_only=True)
-class Study:
-    strike: str
-    repeats: int
-    advice: list[Advice]
-    studied: list[Studied]
-    winners: list[Winners]
-    biases: list[Bias]
-    sensitivities: list[Sensitivity]
-    cells: list[StudyCell]
 
 
 @dataclass(kw_only=True)

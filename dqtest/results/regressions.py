@@ -6,7 +6,8 @@ import math
 
 from scipy.special import stdtrit
 
-from dqtest.results.records import Audit, Gate, Harm, Outcome, Scenario, Verdict
+from dqtest.results.outcomes import Outcome, Verdict
+from dqtest.results.records import Audit, Gate, Harm, Scenario
 from dqtest.results.snapshot import RETRAINING, Snapshot, is_harmful
 from dqtest.results.verdict import PASS_BUDGETS, allowed_loss, tail_of, verdict_on
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dqtest.corruptions.mechanisms import WORST_CASE
-from dqtest.results.records import Audit, Gate, Harm, Outcome, Scenario, Verdict
+from dqtest.results.outcomes import Outcome, Verdict
+from dqtest.results.records import Audit, Gate, Harm, Scenario
 from dqtest.results.verdict import allowed_loss
 
 SNAPSHOT_VERSION = 1

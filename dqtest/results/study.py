@@ -15,7 +15,7 @@ from scipy.special import stdtr, stdtrit
 from dqtest.arrays import Array, finite, ratio
 from dqtest.metrics.choice import BUILT_IN
 from dqtest.metrics.scorer import Scorer
-from dqtest.results.records import Advice, Bias, Sensitivity, StudyCell, Treatment, Winners
+from dqtest.results.study_records import Advice, Bias, Sensitivity, StudyCell, Treatment, Winners
 from dqtest.results.trials import Condition, Trials, interval_of, pooled, uncertainty_of
 from dqtest.results.verdict import FALSE_ALARMS, ROUNDING
 

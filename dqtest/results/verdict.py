@@ -7,7 +7,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from dqtest.errors import DqtestError
-from dqtest.results.records import Gate, Outcome, Scenario, Verdict
+from dqtest.results.outcomes import Outcome, Verdict
+from dqtest.results.records import Gate, Scenario
 from dqtest.words import count, percent
 
 OUTAGE_BUDGETS = 4
