@@ -98,9 +98,7 @@ def _references(audit: Audit, found: Study) -> Iterator[Line]:
             for it, title in titles.items()
             if (value := each.metrics[it]) is not None
         )
-        said = (
-            f"{scores}. " if each.has_skill else f"{scores}, as a constant might score, so it is left out. "
-        )
+        said = f"{scores}. " if each.has_skill else f"{scores}, as a constant might, so it is left out. "
         said += f"It needs {listing(list(each.importance)[:3])} most"
         said += "." if each.importance_ratio is None else f"; Importance Ratio {each.importance_ratio:.2f}."
         yield "" if place else "Reference", f"{each.model}: {said}" if len(found.studied) > 1 else said
