@@ -1,6 +1,6 @@
 """The tables of docs/papers.md, from the reports of the two suites.
 
-python benchmarks/papers.py REGRESSION_OUT CLASSIFIERS_OUT
+python benchmarks/papers.py REGRESSION_OUT CLASSIFIERS_OUT [CLASSIFIERS_OUT_OF_ANOTHER_SEED ...]
 """
 
 import json
@@ -93,9 +93,9 @@ def regression(folder):
     )
 
 
-def classifiers(folder):
+def classifiers(folder, *other_splits):
     published = pd.DataFrame(PUBLISHED_MCC, CLASSIFIERS).T
-    studied = part(folder, PUBLISHED_MCC, "studied")
+    studied = pd.concat([part(each, PUBLISHED_MCC, "studied") for each in (folder, *other_splits)])
     ours = 100 * studied.pivot_table("metrics.mcc", "check", "model").loc[published.index, CLASSIFIERS]
     show(f"MCC in %: {np.sum((ours - published).abs().to_numpy() <= 5)} within 5", beside(ours, published, 1))
 
@@ -117,4 +117,4 @@ def classifiers(folder):
 
 if __name__ == "__main__":
     regression(Path(sys.argv[1]))
-    classifiers(Path(sys.argv[2]))
+    classifiers(*map(Path, sys.argv[2:]))

@@ -6,7 +6,8 @@ checks:
       data: classifiers/iris.csv
       target: class
       model: decision_tree
-      also: [svm, naive_bayes, lda, random_forest]
+      # The authors put Gaussians on their one-hot columns too.
+      also: [svm, naive_bayes(all_gaussian=True), lda, random_forest]
       # The paper gives neither its split nor its rule for MNAR, and appears to strike every row.
       test_share: 0.3
       plain_splits: true

@@ -13,14 +13,17 @@ from dqtest.arrays import Array
 
 
 class MixedBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """Numbers are Gaussian and levels are counted. A Gaussian on a one-hot column would rule classes out."""
+    """Numbers are Gaussian and levels are counted, unless `all_gaussian`, which can rule classes out."""
 
-    def __init__(self, alpha: float = 1.0, var_smoothing: float = 1e-9) -> None:
-        self.alpha, self.var_smoothing = alpha, var_smoothing
+    def __init__(self, alpha: float = 1.0, var_smoothing: float = 1e-9, all_gaussian: bool = False) -> None:
+        self.alpha, self.var_smoothing, self.all_gaussian = alpha, var_smoothing, all_gaussian
 
     def fit(self, X: Array, y: Array) -> Self:
         self.classes_, counts = np.unique(y, return_counts=True)
-        self.prior_, are_levels = np.log(counts / len(y)), np.isin(X, [0, 1]).all(axis=0)
+        self.prior_, are_levels = (
+            np.log(counts / len(y)),
+            np.isin(X, [0, 1]).all(axis=0) & (not self.all_gaussian),
+        )
         parts = [
             (are_levels, MultinomialNB(alpha=self.alpha)),
             (~are_levels, GaussianNB(var_smoothing=self.var_smoothing)),
