@@ -22,8 +22,10 @@ from dqtest.outputs.scenario_table import as_rows
 from dqtest.results.matrix_records import Mismatch
 from dqtest.results.outcomes import Verdict
 from dqtest.results.records import Audit, Comparison, Finding, FindingChange, Scenario, plain
+from dqtest.results.routes import Route
 from dqtest.results.stored import parse_report, read_report
 from dqtest.results.study_records import Study
+from dqtest.scope import new_scope
 
 
 class Judged(ABC):
@@ -73,6 +75,11 @@ class Report(Judged):
     def study(self) -> Study | None:
         """The result of `study`, or of an audit with `retrain=True`."""
         return self.result.study
+
+    @property
+    def routing(self) -> list[Route]:
+        """For a tree model, where each column's gaps and unseen levels go."""
+        return self.result.routing
 
     def to_dict(self) -> dict[str, Any]:
         """What report.json holds."""
@@ -201,7 +208,7 @@ def perform(verb: str, model: Any, data: Any, chosen: Options, announce: Announc
         folders.require_room(chosen.out, folders.OF_REPORT)
         if verb == "guard":
             guard_files.require_unedited(chosen.out)
-    with progress_bar() as progress:
+    with new_scope(), progress_bar() as progress:
         given = model, data, chosen, announce, progress
         # Each verb imports only its own code: `compare` needs no scikit-learn, and `audit` no guard.
         if verb == "guard":

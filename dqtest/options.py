@@ -103,6 +103,7 @@ class Options:
     )
     model_key: Any = option(None, NAME, "KEY", "the model's key, in a file that holds a dictionary")
     trust: tuple[str, ...] = option((), TEXT, "TYPES", "the types that a skops file may hold", many=True)
+    h2o_url: str | None = option(None, TEXT, "URL", "a running H2O cluster (default: start one on 127.0.0.1)")
     output_column: Any = option(None, NAME, "NAME", "the output to score, if the model returns several")
     threshold: float | None = option(
         None, NUMBER, "P", "flag rows whose probability is over this (default: as the model predicts)"
@@ -331,7 +332,7 @@ DECLARED: dict[str, Declaration] = {
     each.name: each.metadata["declared"] for each in fields(Options) if each.metadata
 }
 # They can change a result.
-RECORDED = [name for name in DECLARED if name not in (*OF_THE_RUN, "jobs", *_ONLY_OF["guard",])]
+RECORDED = [name for name in DECLARED if name not in (*OF_THE_RUN, "jobs", "h2o_url", *_ONLY_OF["guard",])]
 
 
 def options_of(verb: str | None) -> list[str]:

@@ -25,6 +25,7 @@ from dqtest.results.records import (
     SchemaGrade,
     Swap,
 )
+from dqtest.results.routes import Missing, Remedy, Route, Unseen
 from dqtest.results.study_records import (
     Advice,
     Bias,
@@ -73,6 +74,8 @@ def test_every_field_of_the_report_is_documented():
     parts = (Study, StudyCell, Studied, Advice, Treatment, Winners, Bias, Sensitivity)
     names = [each.name for record in parts for each in fields(record)]
     assert [name for name in names if f"`{name}`" not in page("study.md")] == []
+    names = [each.name for record in (Route, Remedy) for each in fields(record)]
+    assert [name for name in [*names, *Missing, *Unseen] if f"`{name}`" not in page("routing.md")] == []
     names = [each.name for record in (Repair, Swap) for each in fields(record)]
     assert [name for name in names if f"`{name}`" not in page("cleaners.md")] == []
     names = [each.name for record in (Comparison, FindingChange) for each in fields(record)]
@@ -100,6 +103,12 @@ def test_links_lead_somewhere_and_python_blocks_run(path, model, frame):
 def test_examples(example, shows, capsys):
     runpy.run_path(str(ROOT / "examples" / example))
     assert shows in capsys.readouterr().out
+
+
+def test_four_libraries_give_the_four_answers_in_the_docs(capsys):
+    runpy.run_path(str(ROOT / "examples" / "one_gap_four_answers.py"))
+    rows = [line.split(" | ")[:2] for line in capsys.readouterr().out.splitlines()]
+    assert len({rule for _, rule in rows}) == 4 and all(" | ".join(row) in page("routing.md") for row in rows)
 
 
 @pytest.mark.parametrize("path", ["README.md", "docs/suites.md", "docs/pytest.md", "docs/mismatch.md"])

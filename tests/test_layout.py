@@ -5,9 +5,19 @@ from pathlib import Path
 import dqtest
 
 PACKAGE = Path(dqtest.__file__).parent
-LAYERS = """cli pytest_plugin suite api outputs experiments guarding retraining engine results schemas
+LAYERS = """cli pytest_plugin suite api outputs experiments guarding retraining routing engine results schemas
 preflight system corruptions cleaning metrics table options"""
-SHARED = {"arrays", "calls", "errors", "files", "inference", "mlflow_calls", "option_readers", "words"}
+SHARED = {
+    "arrays",
+    "calls",
+    "errors",
+    "files",
+    "inference",
+    "mlflow_calls",
+    "option_readers",
+    "scope",
+    "words",
+}
 
 
 def test_a_layer_imports_only_from_those_below_it():

@@ -33,7 +33,6 @@ from dqtest.results.outcomes import Outcome
 from dqtest.results.records import Finding, Repair, Scenario, Swap
 from dqtest.system.cleaners import Front, Recipe, as_in_production
 from dqtest.system.failures import Failure
-from dqtest.system.families.model import coded_columns
 from dqtest.table.table import MIN_ROWS
 
 CHEAP_CLEANERS = ("median", "mean", "mode", "dummy", "mice")
@@ -116,7 +115,7 @@ class _Half:
         baseline, options = self._baseline, self.bench.options
         frame = baseline.table.frame.take(self._others)
         labels = None if baseline.labels is None else baseline.labels.take(self._others)
-        chain = as_in_production(recipe.chain(frame.columns, coded_columns(baseline.expected)), frame)
+        chain = as_in_production(recipe.chain(frame.columns, baseline.coded), frame)
         if options.statistics == "train":
             given = baseline.training()
             most = None if options.cleaners else _MOST_FITTING_ROWS

@@ -16,7 +16,7 @@ from dqtest.engine.repairs import CHEAP_CLEANERS, Repairer
 from dqtest.engine.screening import Screen
 from dqtest.engine.workers import Progress, choose_jobs, run_tasks, without_warnings
 from dqtest.errors import DqtestError, listing
-from dqtest.experiments.plan import Task, choose_mechanisms, plan
+from dqtest.experiments.plan import Task, choose_mechanisms, chosen_columns, plan
 from dqtest.experiments.recording import baseline_scores, not_run, record, schema_grade
 from dqtest.experiments.snapshots import SnapshotGate
 from dqtest.inference import Announce
@@ -24,12 +24,13 @@ from dqtest.metrics.choice import BUILT_IN
 from dqtest.options import Options
 from dqtest.preflight.baseline import Baseline, score_baseline
 from dqtest.preflight.reference import suspect_memory
-from dqtest.results.findings import Examined, sum_up
+from dqtest.results.findings import Examined, cite_routes, sum_up
 from dqtest.results.limits import Limit, choose_limits, enforce
 from dqtest.results.outcomes import Outcome, Verdict
 from dqtest.results.records import Audit
 from dqtest.results.rules import with_exact_names
 from dqtest.results.verdict import Decision
+from dqtest.routing.routes import find_routes
 from dqtest.schemas.basic import BasicSchema
 from dqtest.schemas.loading import frame_for, load_schema
 from dqtest.system.cleaners import load_recipes
@@ -108,8 +109,13 @@ def run_audit(
     with without_warnings():
         if options.cleaners or not (options.corruptions or for_a_guard):
             repairer.add_repairs(findings, examined, jobs, progress)
-        matrix, study = retraining.run(progress) if retraining else (None, None)
-    audit = replace(audit, **vars(decision), findings=findings, cleaners=swaps, mismatch=matrix, study=study)
+        audit = replace(audit, **vars(decision), findings=findings, cleaners=swaps)
+        if not for_a_guard:
+            audit.routing = find_routes(baseline, chosen_columns(bench))
+            cite_routes(findings, audit.routing)
+        if retraining:
+            retraining.add_remedies(findings, audit.scenarios)
+            audit.mismatch, audit.study = retraining.run(progress)
     return Audited(audit, baseline, bench, examined)
 
 

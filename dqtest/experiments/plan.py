@@ -35,11 +35,14 @@ def choose_mechanisms(wanted: Sequence[str]) -> Sequence[str]:
     return ("mcar", WORST_CASE) if tuple(wanted) == (WORST_CASE,) else wanted or ALL_MECHANISMS
 
 
+def chosen_columns(bench: Bench) -> list[Column]:
+    named = [bench.table.column(name) for name in bench.options.columns]
+    return [column for column in bench.table.columns if column in named or not named]
+
+
 def plan(bench: Bench, corruptions: Sequence[Corruption], mechanisms: Sequence[str]) -> list[Task]:
     """Scattered gaps come first because they take longest; then one task for each column."""
-    options, table = bench.options, bench.table
-    named = [table.column(name) for name in options.columns]
-    columns = [column for column in table.columns if column in named or not named]
+    options, columns = bench.options, chosen_columns(bench)
     # Each draw of scattered gaps is a call to the model, so they keep to one mechanism unless more are named.
     scattered = mechanisms if options.mechanisms else ["mcar"]
     by_first_column: dict[Column | None, list[Fault]] = {column: [] for column in [*columns, None]}

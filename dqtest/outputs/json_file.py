@@ -11,7 +11,10 @@ _encode = json.JSONEncoder(allow_nan=False, ensure_ascii=False, default=vars).en
 
 def as_json(fields: Mapping[str, Any]) -> str:
     def entry(key: str, value: Any) -> str:
-        if key in ("findings", "scenarios", "changes", "checks", "cells", "advice", "studied") and value:
+        if (
+            key in ("findings", "scenarios", "changes", "checks", "cells", "advice", "studied", "routing")
+            and value
+        ):
             return f'  "{key}": [\n    ' + ",\n    ".join(map(_encode, value)) + "\n  ]"
         if key in ("mismatch", "study") and value:
             return f'  "{key}": ' + as_json(vars(value)).rstrip().replace("\n", "\n  ")

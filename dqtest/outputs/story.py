@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from dqtest.errors import DqtestError, listing
 from dqtest.metrics.choice import title_of
-from dqtest.outputs import mismatch_story, repair_story, schema_story, study_story
+from dqtest.outputs import mismatch_story, repair_story, routing_story, schema_story, study_story
 from dqtest.outputs.parts import Entry, Line, Section, Story, first_of, name_of
 from dqtest.results.advice import recommendation
 from dqtest.results.outcomes import Outcome, Verdict
@@ -49,6 +49,7 @@ def of_audit(audit: Audit) -> Story:
         _section("Fails the gate", failing, shown, asides),
         _section(let_through, exposure, MOST_ENTRIES - shown, asides),
         schema_story.caught(audit),
+        routing_story.section(audit),
         repair_story.swaps(audit),
         *(mismatch_story.sections(audit, audit.mismatch, most_worst=2) if audit.mismatch else []),
         *(study_story.sections(audit, audit.study) if audit.study else []),
@@ -161,7 +162,8 @@ def _section(
         rate = percent(first.breaking_rate) if first.breaking_rate else "-"
         if first.outcome.is_harmful and not first.breaking_rate:
             rate = percent(first.worst_case or 1)
-        entries.append(Entry([rate, " ".join(sentences)], repair_story.next_step(first)))
+        next_step = " ".join(filter(None, [repair_story.next_step(first), routing_story.remedy(first)]))
+        entries.append(Entry([rate, " ".join(sentences)], next_step or None))
     remark = f"{first_of(room, len(stories))}by the share of rows from which it hurts"
     return Section(title, remark, ["From", "Finding"], entries)
 

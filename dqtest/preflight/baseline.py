@@ -33,7 +33,7 @@ from dqtest.system.calling import Predict, ask
 from dqtest.system.cleaners import Front
 from dqtest.system.failures import FailureReader
 from dqtest.system.families import adapt
-from dqtest.system.families.model import Model, answering_method
+from dqtest.system.families.model import Model, answering_method, coded_columns
 from dqtest.system.loading import load_model
 from dqtest.system.system import System
 from dqtest.system.task import Task, scoring_method
@@ -58,6 +58,13 @@ class Baseline:
     front: Front
     training: Callable[[], Dataset | None]  # the rows of --train
     loaded: Any
+    model: Model
+    through: Callable[[Predict], Predict]  # a method of the model, behind its cleaner and its container
+    contain: Callable[[pd.DataFrame], Any]
+
+    @property
+    def coded(self) -> list[Hashable]:
+        return coded_columns(self.expected)
 
 
 def score_baseline(given: Any, data: Any, options: Options) -> Baseline:
@@ -130,6 +137,9 @@ def score_baseline(given: Any, data: Any, options: Options) -> Baseline:
         feed.front,
         training,
         loaded,
+        bare,
+        feed.through,
+        feed.container.convert,
     )
 
 

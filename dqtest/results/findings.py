@@ -12,6 +12,7 @@ from dqtest.errors import listing
 from dqtest.metrics.choice import Metric
 from dqtest.results.outcomes import Outcome, Verdict
 from dqtest.results.records import Finding, Gate, Scenario
+from dqtest.results.routes import Missing, Route
 from dqtest.words import percent, score, with_interval
 
 _WHICH_ROWS = {
@@ -68,6 +69,15 @@ def sum_up(examined: Iterable[Examined], metric: Metric, regressed: Collection[s
         key=lambda pair: pair[0],
     )
     return [finding for _, finding in ranked]
+
+
+def cite_routes(findings: Iterable[Finding], routes: Sequence[Route]) -> None:
+    """A change of dtype that does the harm by itself is the cause, whatever the trees do."""
+    by_column = {each.column: each for each in routes if each.missing is not Missing.UNKNOWN}
+    for each in (each for each in findings if each.corruption == "missing" and each.outcome.is_harmful):
+        if each.cause != "cast" and (route := by_column.get(each.columns[0])):
+            each.routing = route.missing
+            each.summary += f" {route.summary}" * (each.outcome is Outcome.SILENT)
 
 
 def _finding(

@@ -9,6 +9,7 @@ from dqtest.inference import Inference
 from dqtest.metrics.intervals import Uncertainty
 from dqtest.results.matrix_records import Mismatch
 from dqtest.results.outcomes import Outcome, Verdict, Word
+from dqtest.results.routes import Missing, Remedy, Route
 from dqtest.results.study_records import Study
 
 FORMAT_VERSION = 1
@@ -98,6 +99,8 @@ class Finding:
     incident: str
     next_step: str | None
     repair: Repair | None = None
+    routing: Missing | None = None
+    remedy: Remedy | None = None
 
 
 @dataclass(frozen=True)
@@ -234,6 +237,7 @@ class Audit:
     snapshot: Comparison | None = None
     schema: SchemaGrade | None = None
     guard: Guard | None = None
+    routing: list[Route] = field(default_factory=list)
     cleaners: list[Swap] = field(default_factory=list)
     mismatch: Mismatch | None = None
     study: Study | None = None

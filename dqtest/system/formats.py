@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import warnings
+import zipfile
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -36,7 +37,7 @@ def read_model_file(path: Path, options: Options) -> Any:
     except Exception as error:
         raise DqtestError(
             f"{path} is not a model file that can be read ({first_line(error)}).",
-            "Give a pickle, joblib, skops, XGBoost, LightGBM or CatBoost file, before the data. "
+            "Give a pickle, joblib, skops, XGBoost, LightGBM, CatBoost or H2O file, before the data. "
             "For any other format, name a function that predicts with it as file.py:function.",
         ) from error
 
@@ -46,6 +47,8 @@ def _pickle(path: Path, _: Options) -> Any:
 
 
 def _skops(path: Path, options: Options) -> Any:
+    if zipfile.Path(path, "model.ini").exists():
+        raise DqtestError(f"{path} is an H2O MOJO.", "Give a file from h2o.save_model, or the live model.")
     skops = import_module("skops.io")
     untrusted = [each for each in skops.get_untrusted_types(file=path) if each not in options.trust]
     if untrusted:
@@ -84,6 +87,12 @@ def _catboost(path: Path, _: Options) -> Any:
     return catboost.CatBoostRegressor().load_model(str(path), format=form) if is_count else bare
 
 
+def _h2o(path: Path, options: Options) -> Any:
+    from dqtest.system.h2o.models import read_saved
+
+    return read_saved(path, options.h2o_url)
+
+
 def _lacks_code(path: Path, error: Exception, options: Options) -> DqtestError:
     in_main = re.search(
         r"attribute '([\w.]+)' on <module '__main__'|'__main__' has no attribute '(\w+)'", str(error)
@@ -104,6 +113,7 @@ def _lacks_code(path: Path, error: Exception, options: Options) -> DqtestError:
 _READERS = [
     (rb"PK\x03\x04", _skops),
     (rb"\{.{0,40}learner|binf", _xgboost),
+    (rb"\x1c\xed.\d\.\d", _h2o),
     (rb"tree\r?\n", _lightgbm),
     (rb'CBM1|\{\s*"(ctr_data|features_info|model_info)"', _catboost),
 ]

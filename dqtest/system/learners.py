@@ -25,7 +25,7 @@ from dqtest.system.cleaners import Front, distinct
 from dqtest.system.families import adapt, pyfunc
 from dqtest.system.families.model import Model
 from dqtest.system.loading import load, load_model, name_of
-from dqtest.system.stock import is_stock, package_of
+from dqtest.system.stock import is_h2o, is_stock, package_of
 
 MAX_MODELS = 20
 _LIBLINEAR = threading.Lock()
@@ -76,10 +76,10 @@ def load_learner(given: Any, fit: Any, options: Options, inferences: list[Infere
         raise unknown("model file or built-in model", name, FAMILIES)
     loaded, said = load_model(given, options)
     inferences += said
-    return learner_of(loaded, name_of(given), load(fit, options, inferences))
+    return learner_of(loaded, name_of(given), load(fit, options, inferences), options)
 
 
-def learner_of(loaded: Any, name: str, fit: Any) -> Learner:
+def learner_of(loaded: Any, name: str, fit: Any, options: Options) -> Learner:
     if _is_fit_function(loaded):
         loaded, fit = None, fit or loaded
     known = Model(predict=fit) if loaded is None else adapt(loaded)
@@ -87,6 +87,17 @@ def learner_of(loaded: Any, name: str, fit: Any) -> Learner:
         if not _is_fit_function(fit):
             raise DqtestError(f"--fit {name_of(fit)} does not take two arguments.", _FIX)
         return Learner(name, known, lambda frame, labels, _: fit(frame, labels), stock=False)
+    if is_h2o(loaded):
+        from dqtest.system.h2o.models import Trainable
+
+        h2o = Trainable(loaded, options.h2o_url)
+        return Learner(
+            name,
+            known,
+            lambda frame, labels, setting: h2o.fit(frame, labels, setting.task, setting.seed),
+            stock=False,  # one fit fills the cluster
+            is_random=lambda _: not h2o.is_seeded,
+        )
     template = _template(loaded, name)
 
     def fit_a_copy(frame: pd.DataFrame, labels: pd.Series[Any], setting: Setting) -> Any:

@@ -45,3 +45,8 @@ def is_stock(model: Any) -> bool:
 
 def package_of(thing: Any) -> str:
     return str(getattr(thing, "__module__", "")).partition(".")[0]
+
+
+def is_h2o(model: Any) -> bool:
+    """One of its own estimators, or dqtest's handle on a model in its cluster."""
+    return package_of(type(model)) == "h2o" or type(model).__module__.startswith("dqtest.system.h2o")

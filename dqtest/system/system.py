@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from dqtest.arrays import Array
+from dqtest.errors import DqtestError
 from dqtest.metrics.predictions import Predictions
 from dqtest.system.calling import Answer, Predict, ask
 from dqtest.system.failures import Failure, FailureReader
@@ -34,7 +35,7 @@ class System:
         with nullcontext() if self.stock else self._turn:
             try:
                 return self.interpret(ask(self.answer, frame), frame)
-            except MemoryError:
+            except (MemoryError, DqtestError):
                 raise
             except (Exception, SystemExit) as error:
                 return self.failures.read(error)

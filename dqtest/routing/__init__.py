@@ -1,0 +1,1 @@
+"""Where tree models send missing and unseen values."""
