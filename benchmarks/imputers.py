@@ -1,4 +1,4 @@
-"""dqtest's imputers against scikit-learn's and fancyimpute's: python benchmarks/imputers.py DATA_DIR
+"""dqtest's imputers against scikit-learn's and fancyimpute's: python benchmarks/imputers.py DATA_DIR [NAME]
 
 Cells are removed at random, and each side fills the same table. The error is the RMSE of the filled
 cells, in standard deviations. The others get standardised columns, as dqtest's make for themselves.
@@ -52,7 +52,7 @@ def peak_memory(table):
     return peak
 
 
-def main(folder):
+def main(folder, only=""):
     print("| Data | Gaps | Imputer | Speed | Error |\n|---|---|---|---|---|")
     for name, target in TABLES.items():
         whole = pd.read_csv(folder / "regression" / f"{name}.csv").drop(columns=target)
@@ -61,7 +61,7 @@ def main(folder):
             table = whole.mask(gaps)
             mean, deviation = table.mean().to_numpy(), table.std(ddof=0).to_numpy()
             truth = ((whole.to_numpy() - mean) / deviation)[gaps]
-            for title, ours, theirs in pairs():
+            for title, ours, theirs in (each for each in pairs() if each[0].startswith(only)):
                 our_time, our_cells = timed(ours.fit_transform, table)
                 their_time, their_cells = timed(theirs.fit_transform, (table.to_numpy() - mean) / deviation)
                 our_error, their_error = (
@@ -79,4 +79,4 @@ def main(folder):
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     with threadpool_limits(1):
-        main(Path(sys.argv[1]))
+        main(Path(sys.argv[1]), *sys.argv[2:])

@@ -71,7 +71,7 @@ def regression(folder):
     winners = part(folder, REAL, "winners").fillna(0).rename(columns=lambda it: it.removeprefix("wins."))
     winners.loc[winners["by"] == "dataset", "value"] = winners["check"]
     wins = winners.astype({"value": str}).groupby(["by", "value"])[[*TREATMENTS, "discard_columns"]].sum()
-    wins.loc["all", "", :] = wins.loc["model"].sum()
+    wins.loc[("all", ""), :] = wins.loc["model"].sum()
     show("Wins in %", (100 * wins.div(wins.sum(axis=1), axis=0)).round().astype(int))
 
     cells = part(folder, ["discrete"], "cells").pivot_table(

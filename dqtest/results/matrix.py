@@ -52,8 +52,8 @@ def variation(matrix: Array) -> dict[str, float] | None:
     matrix = matrix[:, ~np.isnan(matrix).any(axis=0)]
     if min(matrix.shape) < 2 or not matrix.std() > _ROUNDING * np.abs(matrix).max():
         return None
-    test, train = (float(matrix.mean(axis=axis).var() / matrix.var()) for axis in (0, 1))
-    return {"test": test, "train": train, "interaction": max(1 - test - train, 0.0)}
+    test, train = (round(float(matrix.mean(axis=axis).var() / matrix.var()), 10) for axis in (0, 1))
+    return {"test": test, "train": train, "interaction": max(round(1 - test - train, 10), 0.0)}
 
 
 def _cleanings(grid: Grid, steps: Sequence[str]) -> Iterator[Cleaning]:
