@@ -46,6 +46,6 @@ def read_context(reader: Reader, expected: Mapping[Hashable, Expected], options:
 def require_rows(count: int, what: str) -> None:
     if count < MIN_ROWS:
         raise DqtestError(
-            f"The data has {count} {what}, and an audit needs at least {MIN_ROWS}.",
+            f"The data has {count} {what}, and dqtest needs at least {MIN_ROWS}.",
             "Give more rows: a few thousand usually decide the verdict.",
         )
