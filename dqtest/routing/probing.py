@@ -38,6 +38,15 @@ class Probed:
     values: list[Any]
     scores: Predictions | Failure  # of the rows with each of the values in turn
 
+    @property
+    def gap_is_as_unseen(self) -> bool:
+        gap, unseen = self.gap, self.unseen
+        return (
+            isinstance(gap, Predictions)
+            and isinstance(unseen, Predictions)
+            and same(gap.values, unseen.values)
+        )
+
 
 def as_one_number(model: Model, through: Callable[[Predict], Predict] = lambda method: method) -> Predict:
     """Finer than a label: the probabilities, each with a weight of its own."""

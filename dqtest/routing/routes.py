@@ -108,7 +108,7 @@ class _Router:
             return Missing.LEARNED, "Gaps have a level of their own, from those in training"
         if self._is_ignored(features) and self.prober.rows[column.name].nunique() > 1:
             return Missing.UNKNOWN, "The trees never get this column"
-        if isinstance(probed.unseen, Predictions) and probed.unseen_frame is not None:
+        if probed.gap_is_as_unseen and probed.unseen_frame is not None:
             as_unseen = self._features(probed.unseen_frame)
             if as_unseen is not None and numbered(as_unseen).equals(numbered(features)):
                 return Missing.IMPUTED, "An encoder before the trees makes a gap no level at all"
