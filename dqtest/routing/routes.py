@@ -212,10 +212,6 @@ def _agree(first: Array | None, second: Array | None) -> bool:
 def _unseen(probed: Probed, rule: Missing, gap_reaches_trees: bool) -> Unseen | None:
     if probed.unseen is None or isinstance(probed.unseen, Failure):
         return None if probed.unseen is None else Unseen.ERROR
-    if (
-        gap_reaches_trees
-        and isinstance(probed.gap, Predictions)
-        and same(probed.gap.values, probed.unseen.values)
-    ):
+    if gap_reaches_trees and probed.gap_is_as_unseen:
         return Unseen.MAJORITY if rule is Missing.MAJORITY else Unseen.MISSING
     return Unseen.NO_LEVEL
