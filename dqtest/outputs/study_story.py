@@ -112,7 +112,7 @@ def _by_condition(audit: Audit, found: Study, advice: Advice) -> Section:
 
     def mean_loss(cells: list[StudyCell]) -> str:
         losses = [each.loss for each in cells if each.loss is not None]
-        return f"{fmean(losses):.1%}{'*' * (len(losses) < len(cells))}" if losses else "-"
+        return f"{fmean(losses):z.1%}{'*' * (len(losses) < len(cells))}" if losses else "-"
 
     entries = [
         Entry(
