@@ -211,6 +211,7 @@ def test_a_suite_can_hold_a_guard(files):
     assert dqtest.run("s.yaml", out="out").verdict == "pass" and Path("out/g/schema.py").is_file()
 
 
+@pytest.mark.slow
 def test_the_loop_in_the_readme(dqtest_command):
     (block,) = re.findall(r"(?s)```\n(dqtest demo.*?)```", (ROOT / "README.md").read_text("utf-8"))
     demo, guard, again = (

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -178,7 +179,11 @@ def clusters_of(process):
 @pytest.mark.parametrize("stop", [None, signal.SIGINT, signal.SIGTERM])
 def test_a_cluster_of_its_own_is_on_loopback_and_is_stopped(saved, stop):
     flags = [] if stop else ["--corruptions", "missing"]
-    with subprocess.Popen([*saved, *flags], stdout=subprocess.PIPE, text=True) as process:
+    # A job in the background of a shell ignores Ctrl-C, and so would its children.
+    listening = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(
+        [*saved, *flags], stdout=subprocess.PIPE, text=True, preexec_fn=listening
+    ) as process:
         while not (clusters := clusters_of(process)):
             assert process.poll() is None
             time.sleep(0.05)

@@ -6,6 +6,7 @@ from dqtest.metrics.intervals import block_shares, uncertainties
 
 
 @pytest.mark.parametrize("task", ["regression", "classification"])
+@pytest.mark.slow
 def test_intervals_cover_when_rows_and_corruptions_are_redrawn(task):
     options = {"corruptions": "missing,stale,noise", "mechanisms": "mcar,mnar,burst", "rates": [0.01, 0.1, 1]}
     held = coverage(task, rows=500, runs=250, columns="a", budget=1e9, **options)
@@ -14,6 +15,7 @@ def test_intervals_cover_when_rows_and_corruptions_are_redrawn(task):
     assert held.min() >= 0.91  # three standard errors of the simulation under 0.95
 
 
+@pytest.mark.slow
 def test_intervals_cover_for_a_metric_that_is_not_a_sum():
     def mean_miss(y_true, y_pred):
         return np.abs(y_true - y_pred).mean()

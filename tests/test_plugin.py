@@ -149,6 +149,7 @@ def test_the_quick_profile_applies_from_another_folder(project, monkeypatch):
     project.runpytest_subprocess("../dq_churn.yaml::fails", "--dq-quick").assert_outcomes(passed=1)
 
 
+@pytest.mark.slow
 def test_the_example_s_workflow_is_green_and_goes_red_without_the_imputer(monkeypatch):
     monkeypatch.chdir(shutil.copytree(EXAMPLE, "project"))
     steps = yaml.safe_load(Path(".github/workflows/robustness.yml").read_text("utf-8"))["jobs"]["robustness"][

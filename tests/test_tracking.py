@@ -39,6 +39,7 @@ def test_the_api_logs_when_asked_to_the_store_that_is_named(model, frame, monkey
     assert len(logged("team/runs.db", "nightly")[1]) == 1
 
 
+@pytest.mark.slow
 def test_audits_that_create_the_store_together_are_all_logged(files):
     command = [sys.executable, "-m", "dqtest", "audit", *files, *FLAGS]
     audits = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(3)]
