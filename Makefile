@@ -4,7 +4,7 @@ CONSTRAINTS ?= constraints.txt
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint $(CONSTRAINTS)
 
-.PHONY: demo test test-h2o test-oldest test-slow lint
+.PHONY: demo test test-browser test-h2o test-oldest test-slow lint
 
 demo: $(VENV)/.core
 	$(BIN)/dqtest demo
@@ -14,6 +14,9 @@ test: $(VENV)/.with-test
 
 test-slow: $(VENV)/.with-test
 	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4 -m slow
+
+test-browser: $(VENV)/.with-test $(VENV)/.with-browser
+	$(BIN)/pytest --quiet -m browser tests/test_page.py tests/test_ui.py
 
 test-h2o: $(VENV)/.with-test $(VENV)/.with-h2o
 	DO_NOT_TRACK=1 $(BIN)/pytest --quiet -m h2o tests/test_h2o.py

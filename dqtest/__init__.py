@@ -8,11 +8,23 @@ from typing import TYPE_CHECKING, Any
 from dqtest.errors import DqtestError, NotApplicable
 
 if TYPE_CHECKING:
-    from dqtest.api import Report, audit, compare, guard, mismatch, study
+    from dqtest.api import audit, compare, guard, mismatch, report, study
+    from dqtest.reports import Report
     from dqtest.suite.running import run
 
 __version__ = "0.1.0"
-__all__ = ["DqtestError", "NotApplicable", "Report", "audit", "compare", "guard", "mismatch", "run", "study"]
+__all__ = [
+    "DqtestError",
+    "NotApplicable",
+    "Report",
+    "audit",
+    "compare",
+    "guard",
+    "mismatch",
+    "report",
+    "run",
+    "study",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,160 +1,28 @@
-"""The verbs, and the Report that users hold."""
+"""The verbs."""
 
 from __future__ import annotations
 
 import inspect
 import os
 import warnings
-from abc import ABC, abstractmethod
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, cast
 
-import pandas as pd
-
+from dqtest import commands
 from dqtest.errors import DqtestError
 from dqtest.experiments.compare import run_compare
 from dqtest.inference import Announce
+from dqtest.mlflow_calls import REGISTRY_URI, without_autologging
 from dqtest.options import DECLARED, IN_A_STUDY, Options, options_of
-from dqtest.outputs import folders, guard_files, story, terminal, tracking
+from dqtest.outputs import folders, guard_files
 from dqtest.outputs.progress import progress_bar
-from dqtest.outputs.scenario_table import as_rows
-from dqtest.results.matrix_records import Mismatch
-from dqtest.results.outcomes import Verdict
-from dqtest.results.records import Audit, Comparison, Finding, FindingChange, Scenario, plain
-from dqtest.results.routes import Route
+from dqtest.outputs.tracking import stores
+from dqtest.reports import ComparisonReport, GuardReport, Report
+from dqtest.results.records import Audit
 from dqtest.results.stored import parse_report, read_report
-from dqtest.results.study_records import Study
 from dqtest.scope import new_scope
-
-
-class Judged(ABC):
-    """What every verb returns. Printing it gives the screen that the command line shows."""
-
-    @property
-    @abstractmethod
-    def verdict(self) -> str: ...
-
-    def assert_passed(self) -> None:
-        """Raises AssertionError, with the findings, unless the verdict is "pass"."""
-        __tracebackhide__ = True
-        if self.verdict != Verdict.PASS:
-            raise AssertionError(str(self))
-
-
-class Report(Judged):
-    """The result of an audit, a mismatch or a study."""
-
-    def __init__(self, result: Audit) -> None:
-        self.result = result
-
-    @property
-    def verdict(self) -> Verdict:
-        """Equal to "pass", "fail" or "inconclusive"."""
-        return self.result.verdict
-
-    @property
-    def baseline(self) -> dict[str, float | None]:
-        return self.result.baseline
-
-    @property
-    def findings(self) -> list[Finding]:
-        """One for each column and corruption, lowest breaking rate first."""
-        return self.result.findings
-
-    @property
-    def scenarios(self) -> list[Scenario]:
-        return self.result.scenarios
-
-    @property
-    def mismatch(self) -> Mismatch | None:
-        """The train x test matrix, of `mismatch` or of an audit with `retrain=True`."""
-        return self.result.mismatch
-
-    @property
-    def study(self) -> Study | None:
-        """The result of `study`, or of an audit with `retrain=True`."""
-        return self.result.study
-
-    @property
-    def routing(self) -> list[Route]:
-        """For a tree model, where each column's gaps and unseen levels go."""
-        return self.result.routing
-
-    def to_dict(self) -> dict[str, Any]:
-        """What report.json holds."""
-        return cast(dict[str, Any], plain(self.result))
-
-    def to_frame(self) -> pd.DataFrame:
-        """One row for each scenario, or each cell of a mismatch or a study, with a column for each metric."""
-        part = self.mismatch or self.study
-        return pd.DataFrame(as_rows(self.scenarios or (part.cells if part else [])))
-
-    def save(self, out: str | os.PathLike[str]) -> Path:
-        """Writes report.json, and Markdown, JUnit and CSV beside it. Returns the path of the first."""
-        return folders.save_report(self.result, Path(out))
-
-    def show(self) -> None:
-        terminal.show_preflight(self.result.preflight)
-        terminal.show_story(story.of_audit(self.result))
-
-    def log_to_mlflow(self) -> tracking.LoggedRun:
-        """Logs one run to MLFLOW_TRACKING_URI, or else to mlruns/."""
-        return tracking.log_run(self.result)
-
-    def __repr__(self) -> str:
-        return terminal.as_text(story.of_audit(self.result), self.result.preflight)
-
-
-class GuardReport(Report):
-    """An audit, with the guard that was derived from it. The verdict is on the guard's false alarms."""
-
-    def __init__(self, result: Audit, files: dict[str, str]) -> None:
-        super().__init__(result)
-        self.files = files
-
-    @cached_property
-    def schema(self) -> Any:
-        """The pandera schema that schema.py defines."""
-        defined: dict[str, Any] = {}
-        exec(self.files["schema.py"], defined)
-        return defined["schema"]
-
-    def save(self, out: str | os.PathLike[str]) -> Path:
-        """Writes schema.py and expectations.json beside the report, unless either has been edited."""
-        guard_files.require_unedited(Path(out))
-        path = super().save(out)
-        guard_files.save_guard(self.files, Path(out))
-        return path
-
-
-class ComparisonReport(Judged):
-    """Two audits side by side."""
-
-    def __init__(self, result: Comparison) -> None:
-        self.result = result
-
-    @property
-    def verdict(self) -> Verdict:
-        return self.result.verdict
-
-    @property
-    def changes(self) -> list[FindingChange]:
-        """The findings that are new, worse, better or gone, gravest first."""
-        return self.result.changes
-
-    def to_dict(self) -> dict[str, Any]:
-        return cast(dict[str, Any], plain(self.result))
-
-    def save(self, out: str | os.PathLike[str]) -> Path:
-        """Writes comparison.json and comparison.md. Returns the path of the first."""
-        return folders.save_comparison(self.result, Path(out))
-
-    def show(self) -> None:
-        terminal.show_story(story.of_comparison(self.result))
-
-    def __repr__(self) -> str:
-        return terminal.as_text(story.of_comparison(self.result))
 
 
 def audit(model: Any, data: Any, **options: Any) -> Report:
@@ -167,12 +35,13 @@ def audit(model: Any, data: Any, **options: Any) -> Report:
 
     Raises DqtestError, with the cause and the fix, if it cannot audit.
 
+    >>> import pandas as pd
     >>> frame = pd.DataFrame({"x": range(1000), "y": [x >= 500 for x in range(1000)]})
     >>> report = audit(lambda rows: rows["x"] >= 500, frame, corruptions=["missing"], mechanisms=["mcar"])
     >>> report.verdict, report.findings[0].outcome
     ('fail', 'silent')
     """
-    return perform("audit", model, data, Options.read(options, "audit"), announce=lambda _: None)
+    return _run("audit", model, data, options)
 
 
 def guard(model: Any, data: Any, **options: Any) -> GuardReport:
@@ -181,7 +50,7 @@ def guard(model: Any, data: Any, **options: Any) -> GuardReport:
     The arguments are those of `audit`, and `batch_rows` is the usual size of a production batch.
     With `out=`, it writes schema.py for pandera and expectations.json for Great Expectations.
     """
-    return cast(GuardReport, perform("guard", model, data, Options.read(options, "guard"), lambda _: None))
+    return cast(GuardReport, _run("guard", model, data, options))
 
 
 def mismatch(model: Any, data: Any, **options: Any) -> Report:
@@ -191,7 +60,7 @@ def mismatch(model: Any, data: Any, **options: Any) -> Report:
     fitted model; a path; or "random_forest", "gradient_boosting" or "xgboost". `data` has labelled rows
     before any cleaning. The options are those of `dqtest mismatch`. It gates only with `budget=`.
     """
-    return perform("mismatch", model, data, Options.read(options, "mismatch"), lambda _: None)
+    return _run("mismatch", model, data, options)
 
 
 def study(model: Any, data: Any, **options: Any) -> Report:
@@ -199,16 +68,18 @@ def study(model: Any, data: Any, **options: Any) -> Report:
 
     `model` and `data` are as in `mismatch`, and the options are those of `dqtest study`.
     """
-    return perform("study", model, data, Options.read(options, "study"), lambda _: None)
+    return _run("study", model, data, options)
 
 
-def perform(verb: str, model: Any, data: Any, chosen: Options, announce: Announce) -> Report:
-    """`announce` is told what the preflight inferred, before any fault is injected."""
+def perform(
+    verb: str, model: Any, data: Any, chosen: Options, announce: Announce, command: str | None = None
+) -> Report:
+    """`announce` is told what the preflight inferred, before any fault is injected. It logs nothing."""
     if chosen.out is not None:
         folders.require_room(chosen.out, folders.OF_REPORT)
         if verb == "guard":
             guard_files.require_unedited(chosen.out)
-    with new_scope(), progress_bar() as progress:
+    with new_scope(), without_autologging(), progress_bar() as progress:
         given = model, data, chosen, announce, progress
         # Each verb imports only its own code: `compare` needs no scikit-learn, and `audit` no guard.
         if verb == "guard":
@@ -227,14 +98,46 @@ def perform(verb: str, model: Any, data: Any, chosen: Options, announce: Announc
             from dqtest.experiments.audit import run_audit
 
             report = Report(run_audit(*given).audit)
+    report.result.command = command or commands.of_verb(verb, model, data, chosen)
     if chosen.out is not None:
         report.save(chosen.out)
-    if chosen.mlflow:
-        try:
-            report.log_to_mlflow()
-        except DqtestError as error:
-            warnings.warn(error.cause, stacklevel=3)
     return report
+
+
+def require_a_version_to_tag(models: Iterable[Any]) -> None:
+    if not any(isinstance(each, str) and REGISTRY_URI.fullmatch(each) for each in models):
+        raise DqtestError(
+            "--tag-model has no registered model to tag.",
+            "Give the model as models:/NAME/VERSION or models:/NAME@ALIAS.",
+        )
+
+
+@contextmanager
+def only_warning() -> Iterator[None]:
+    """A store that is down must not cost the result."""
+    try:
+        yield
+    except DqtestError as error:
+        warnings.warn(error.cause, stacklevel=3)
+
+
+def _run(verb: str, model: Any, data: Any, options: Mapping[str, Any]) -> Report:
+    chosen = Options.read(options, verb)
+    if chosen.tag_model:
+        require_a_version_to_tag([model])
+    report = perform(verb, model, data, chosen, announce=lambda _: None)
+    if chosen.logs:
+        with only_warning():
+            report.log_to_mlflow(tag_model=chosen.tag_model)
+    return report
+
+
+def report(saved: str | os.PathLike[str], *, out: str | os.PathLike[str] | None = None) -> Report:
+    """Opens a report.json, its folder, or the report of an MLflow run. With `out=`, it is saved there."""
+    opened = Report(_opened(saved, "saved")[0], is_fresh=False)
+    if out is not None:
+        opened.save(out)
+    return opened
 
 
 def compare(
@@ -251,7 +154,9 @@ def compare(
     """
     chosen = Options.read({"baseline_tolerance": baseline_tolerance, "out": out})
     (before, old_name), (after, new_name) = _opened(old, "old"), _opened(new, "new")
-    report = ComparisonReport(run_compare(before, after, (old_name, new_name), chosen.baseline_tolerance))
+    report = ComparisonReport(
+        run_compare(before, after, (old_name, new_name), chosen.baseline_tolerance), after
+    )
     if chosen.out is not None:
         report.save(chosen.out)
     return report
@@ -266,8 +171,8 @@ def _opened(given: Any, which: str) -> tuple[Audit, str]:
             "Give a Report, its path, or an MLflow run's id.",
         )
     path = Path(given)
-    if tracking.is_run(str(given)) and not path.exists():
-        return parse_report(tracking.fetch_report(str(given)), f"run {given}"), f"run {given}"
+    if stores.is_run(str(given)) and not path.exists():
+        return parse_report(stores.fetch_report(str(given)), f"run {given}"), f"run {given}"
     return read_report(path / folders.REPORT if path.is_dir() else path), str(given)
 
 

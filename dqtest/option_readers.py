@@ -110,6 +110,8 @@ def _numbered(given: Any) -> tuple[str, float]:
 
 
 def _exclusion(given: Any) -> Exclusion:
+    if isinstance(given, Exclusion):
+        return given
     if isinstance(given, str):
         given = (part.split("=", 1) for part in re.split(r",\s*(?=\w+=)", given))
     given = dict(given)

@@ -50,13 +50,14 @@ from dqtest.option_readers import (
 MAX_RATES = 100
 HARMS = ("silent", "crash", "rows_lost")
 # A suite cannot set these: a committed update_snapshot would accept every regression.
-OF_THE_RUN = ("out", "mlflow", "update_snapshot")
+OF_THE_RUN = ("out", "mlflow", "tag_model", "update_snapshot")
+OF_THE_MACHINE = ("jobs", "h2o_url")  # they change no result
 VERBS = ("audit", "guard", "mismatch", "study")
 # The options that not every verb has.
 _ONLY_OF = {
     ("audit",): (
         *("at_most", "at_least", "gate", "retrain"),
-        *("schema", "snapshot", "update_snapshot", "baseline_tolerance"),
+        *("schema", "snapshot", "update_snapshot", "baseline_tolerance", "tag_model"),
     ),
     ("audit", "guard"): (
         *("labels", "train", "held_out", "cleaner", "expected_errors", "engine"),
@@ -276,6 +277,7 @@ class Options:
     jobs: int | None = option(None, JOBS, "N", "threads (default: every core, where that pays)")
     out: Path | None = option(None, PATH, "DIR", "the folder for the report")
     mlflow: bool = option(False, SWITCH, "", "do not log the run to MLflow")
+    tag_model: bool = option(False, SWITCH, "", "tag the registry version of a models:/ URI with the verdict")
 
     stated: frozenset[str] = field(default=frozenset(), compare=False)  # the options that the user gave
 
@@ -313,6 +315,14 @@ class Options:
                 f"--rates has {len(self.rates)} rates, and the limit is {MAX_RATES}.",
                 "Give fewer: breaking rates are searched between the rates that you give.",
             )
+        if self.tag_model and "mlflow" in self.stated and not self.mlflow:
+            raise DqtestError(
+                "--tag-model has no run to point to with --no-mlflow.", "Leave one of them out."
+            )
+
+    @property
+    def logs(self) -> bool:
+        return self.mlflow or self.tag_model
 
     @property
     def codec(self) -> str:
@@ -332,7 +342,7 @@ DECLARED: dict[str, Declaration] = {
     each.name: each.metadata["declared"] for each in fields(Options) if each.metadata
 }
 # They can change a result.
-RECORDED = [name for name in DECLARED if name not in (*OF_THE_RUN, "jobs", "h2o_url", *_ONLY_OF["guard",])]
+RECORDED = [name for name in DECLARED if name not in (*OF_THE_RUN, *OF_THE_MACHINE, *_ONLY_OF["guard",])]
 
 
 def options_of(verb: str | None) -> list[str]:

@@ -14,6 +14,19 @@ def one_line(text: str) -> str:
     return _UNPRINTABLE.sub(" ", text)
 
 
+def sentence(words: str) -> str:
+    return f"{words[:1].upper()}{words[1:].removesuffix('.')}."
+
+
+def shortened(name: str, limit: int) -> str:
+    """Names often differ only at their ends.
+
+    >>> shortened("sensor_pressure_017", 11), shortened("age", 11)
+    ('senso…e_017', 'age')
+    """
+    return name if len(name) <= limit else f"{name[: limit // 2]}…{name[-((limit - 1) // 2) :]}"
+
+
 def folder_name(name: str) -> str:
     """Safe on any file system, and different for different names.
 

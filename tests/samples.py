@@ -122,3 +122,11 @@ def weakened(model, column, share, value=np.nan):
         return np.where(struck, np.where(answers == "yes", "no", "yes"), answers)
 
     return system
+
+
+HOSTILE = ["<img src=x onerror=alert(1)>", "</script>", '"><b>{{ 1 }}&amp;', "../a//b [%] **größe**"]
+
+
+def hostile_report(**options):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(300, len(HOSTILE))), columns=HOSTILE)
+    return dqtest.audit(lambda rows: rows.fillna(0).sum(axis=1), frame, labels=False, **QUICK | options)

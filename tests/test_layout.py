@@ -5,11 +5,12 @@ from pathlib import Path
 import dqtest
 
 PACKAGE = Path(dqtest.__file__).parent
-LAYERS = """cli pytest_plugin suite api outputs experiments guarding retraining routing engine results schemas
-preflight system corruptions cleaning metrics table options"""
+LAYERS = """cli pytest_plugin suite api reports outputs experiments guarding retraining routing engine
+results schemas preflight system corruptions cleaning metrics table options"""
 SHARED = {
     "arrays",
     "calls",
+    "commands",
     "errors",
     "files",
     "inference",

@@ -9,7 +9,7 @@ import traceback
 from collections.abc import Sequence
 
 from dqtest import __version__
-from dqtest.cli import audit, compare, demo, guard, mismatch, run, study
+from dqtest.cli import audit, compare, demo, guard, mismatch, report, run, study, ui
 from dqtest.cli.arguments import Parser
 from dqtest.errors import as_dqtest_error
 
@@ -22,7 +22,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = Parser(prog="dqtest", description="Find out which data faults hurt a tabular model.")
     parser.add_argument("--version", action="version", version=f"dqtest {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for module in (audit, guard, mismatch, study, run, compare, demo):
+    for module in (audit, guard, mismatch, study, run, compare, report, ui, demo):
         command = module.add_command(commands)
         command.add_argument(
             "--debug", action="store_true", help="show tracebacks, and what the model prints"

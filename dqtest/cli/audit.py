@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import argparse
+import shlex
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,7 +17,7 @@ from dqtest.errors import DqtestError
 from dqtest.options import Options, options_of
 
 if TYPE_CHECKING:
-    from dqtest.outputs.tracking import LoggedRun
+    from dqtest.outputs.tracking.runs import LoggedRun
 
 EXIT_CODES = {"pass": 0, "fail": 1, "error": 2, "inconclusive": 3}
 
@@ -43,24 +43,27 @@ def run(arguments: argparse.Namespace) -> int:
 def run_and_show(verb: str, model: str | Path, data: str | Path, options: dict[str, Any], debug: bool) -> int:
     chosen = Options.read(options)  # a mistyped value is refused before the slow imports
     from dqtest import api
-    from dqtest.outputs import story, terminal
+    from dqtest.outputs import folders, story, terminal
 
+    if chosen.tag_model:
+        api.require_a_version_to_tag([model])
     screen = sys.stdout
     with nullcontext() if debug else hushed():
-        report = api.perform(
-            verb, model, data, replace(chosen, mlflow=False), partial(terminal.show_preflight, file=screen)
-        )
+        report = api.perform(verb, model, data, chosen, partial(terminal.show_preflight, file=screen))
     terminal.show_story(story.of_audit(report.result))
-    print(f"Report    {Path(options['out']) / 'report.json'}", flush=True)
-    if chosen.mlflow:
-        log_and_tell(lambda: [report.log_to_mlflow()])
+    page, saved = (Path(options["out"], name) for name in (folders.PAGE, folders.REPORT))
+    print(f"Report    {page}, and {saved}", flush=True)
+    if chosen.logs:
+        log_and_tell(lambda: [report.log_to_mlflow(tag_model=chosen.tag_model)], [saved])
     return EXIT_CODES[report.verdict]
 
 
-def log_and_tell(log: Callable[[], Sequence[LoggedRun]]) -> None:
-    from dqtest.outputs.tracking import in_words
+def log_and_tell(log: Callable[[], Sequence[LoggedRun]], saved: Sequence[Path]) -> None:
+    from dqtest.outputs.tracking.runs import in_words
 
     try:
         print(f"MLflow    {in_words(log())}")
     except DqtestError as error:
-        print(f"dqtest: warning: {error}", file=sys.stderr)
+        print(f"dqtest: warning: {error}\nTo log it later:", file=sys.stderr)
+        for each in saved:
+            print(f"  {shlex.join(['dqtest', 'report', str(each), '--mlflow'])}", file=sys.stderr)

@@ -26,5 +26,5 @@ def run(arguments: argparse.Namespace) -> int:
     report = dqtest.compare(arguments.old, arguments.new, **given_options(arguments))
     report.show()
     if arguments.out:
-        print(f"Saved     comparison.json and comparison.md in {arguments.out}")
+        print(f"Saved     comparison.html, comparison.json and comparison.md in {arguments.out}")
     return EXIT_CODES[report.verdict]

@@ -7,6 +7,7 @@ import sys
 import traceback
 from contextlib import nullcontext
 from functools import partial
+from pathlib import Path
 
 from dqtest.cli.arguments import Commands, add_options, given_options
 from dqtest.cli.audit import EXIT_CODES, log_and_tell
@@ -58,6 +59,7 @@ def run(arguments: argparse.Namespace) -> int:
     print(f"\nReports   {planned.options.out}: a folder for each check, summary.md and junit.xml", flush=True)
     for each in (each.checked for each in ran if each.error):
         print(f"dqtest: {each.story.reason}\n{each.story.setting[0][1]}", file=sys.stderr)
-    if planned.options.mlflow and report.reports:
-        log_and_tell(report.log_to_mlflow)
+    if planned.options.logs and report.reports:
+        saved = [Path(arguments.out, each.report) for each in report.summary.checks if each.report]
+        log_and_tell(partial(report.log_to_mlflow, tag_model=planned.options.tag_model), saved)
     return EXIT_CODES[report.verdict]

@@ -28,6 +28,7 @@ from dqtest.results.verdict import decide
 from dqtest.schemas.schema import Schema
 from dqtest.system.cleaners import chain_name
 from dqtest.system.loading import name_of
+from dqtest.system.mlflow_models import origin_of
 from dqtest.table.column import Column
 from dqtest.table.fingerprints import fingerprint
 from dqtest.words import percent
@@ -52,6 +53,8 @@ def record(model: Any, data: Any, baseline: Baseline, scenarios: list[Scenario],
         rows=table.rows,
         rows_answered=int(scorer.clean.kept.sum()),
         fingerprints={each.label: fingerprint(each) for each in [*table.columns, *labels]},
+        kinds=_kinds(table.columns),
+        origin=origin_of(baseline.loaded),
         target=baseline.target,
         positive_label=str(task.classes.labels[task.positive])
         if task.classes and task.positive is not None
@@ -95,6 +98,7 @@ def record_training(
         rows=table.rows,
         rows_answered=table.rows,
         fingerprints={each.label: fingerprint(each) for each in columns},
+        kinds=_kinds(table.columns),
         target=problem.target,
         positive_label=str(classes.labels[problem.positive])
         if classes and problem.positive is not None
@@ -113,6 +117,10 @@ def record_training(
         findings=[],
         scenarios=[],
     )
+
+
+def _kinds(columns: Sequence[Column]) -> dict[str, str]:
+    return {each.label: str(each.kind) for each in columns}
 
 
 def versions() -> dict[str, str]:

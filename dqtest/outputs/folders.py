@@ -9,17 +9,19 @@ from typing import Any
 
 from dqtest.errors import DqtestError
 from dqtest.files import require_writable, write_whole
-from dqtest.outputs import markdown, story
+from dqtest.outputs import junit, markdown, story
 from dqtest.outputs.json_file import as_json
-from dqtest.outputs.junit import SIGNATURE, as_junit
+from dqtest.outputs.page import rendering
 from dqtest.outputs.scenario_table import as_csv
 from dqtest.outputs.summary import SUMMARY_VERSION, Summary, of_check
 from dqtest.results.records import FORMAT_VERSION, Audit, Comparison
 
 REPORT = "report.json"
-OF_REPORT = (REPORT, "report.md", "junit.xml", "scenarios.csv", "mismatch.csv", "study.csv")
+PAGE = "report.html"
+OF_REPORT = (REPORT, PAGE, "report.md", "junit.xml", "scenarios.csv", "mismatch.csv", "study.csv")
 OF_SUMMARY = ("summary.json", "summary.md", "junit.xml")
-OF_COMPARISON = ("comparison.json", "comparison.md")
+OF_COMPARISON = ("comparison.json", "comparison.html", "comparison.md")
+_SIGNATURES = {".xml": junit.SIGNATURE, ".html": rendering.SIGNATURE}
 
 
 def require_room(folder: Path, names: tuple[str, ...]) -> None:
@@ -33,32 +35,47 @@ def require_room(folder: Path, names: tuple[str, ...]) -> None:
             )
 
 
-def save_report(audit: Audit, folder: Path) -> Path:
+def files_of(audit: Audit) -> dict[str, str]:
     name = f"{audit.model} on {audit.data}"
     check = of_check(name, audit)
     texts = [
         as_json(vars(audit)),
+        rendering.as_html(audit),
         markdown.of_story(check.story, name),
-        as_junit(Summary("dqtest", [check])),
+        junit.as_junit(Summary("dqtest", [check])),
         audit.scenarios and as_csv(audit.scenarios),
         audit.mismatch and as_csv(audit.mismatch.cells),
         audit.study and as_csv(audit.study.cells),
     ]
-    files = {name: text for name, text in zip(OF_REPORT, texts, strict=True) if isinstance(text, str)}
+    return {name: text for name, text in zip(OF_REPORT, texts, strict=True) if isinstance(text, str)}
+
+
+def save_report(files: Mapping[str, str], folder: Path) -> Path:
     stale = [name for name in OF_REPORT if name not in files and _is_ours(folder, name)]
     path = _save(folder, files)
     _remove(folder, stale)
     return path
 
 
-def save_summary(summary: Summary, folder: Path, junit: bool = True) -> Path:
-    texts = [as_json(summary_fields(summary)), markdown.of_summary(summary), *[as_junit(summary)] * junit]
+def save_summary(summary: Summary, folder: Path, with_junit: bool = True) -> Path:
+    texts = [
+        as_json(summary_fields(summary)),
+        markdown.of_summary(summary),
+        *[junit.as_junit(summary)] * with_junit,
+    ]
     return _save(folder, dict(zip(OF_SUMMARY, texts, strict=False)))
 
 
-def save_comparison(comparison: Comparison, folder: Path) -> Path:
-    page = markdown.of_story(story.of_comparison(comparison), "Robustness compared")
-    texts = [as_json({"format_version": FORMAT_VERSION} | vars(comparison)), page]
+def save_page(page: str, path: Path) -> Path:
+    return _save(path.parent, {path.name: page})
+
+
+def save_comparison(comparison: Comparison, new: Audit, folder: Path) -> Path:
+    texts = [
+        as_json({"format_version": FORMAT_VERSION} | vars(comparison)),
+        rendering.as_html(new, comparison),
+        markdown.of_story(story.of_comparison(comparison), "Robustness compared"),
+    ]
     return _save(folder, dict(zip(OF_COMPARISON, texts, strict=True)))
 
 
@@ -95,9 +112,11 @@ def _save(folder: Path, texts: Mapping[str, str]) -> Path:
 
 
 def _is_ours(folder: Path, name: str) -> bool:
-    """JUnit says so itself, and a JSON file vouches for the rest of its set."""
-    first = next(each[0] for each in (OF_REPORT, OF_SUMMARY, OF_COMPARISON) if name in each)
-    witness, mark = (name, SIGNATURE) if name == "junit.xml" else (first, '"format_version"')
+    """JUnit and a page say so themselves, and a JSON file vouches for the rest of its set."""
+    witness, mark = name, _SIGNATURES.get(Path(name).suffix)
+    if mark is None:
+        witness = next(each[0] for each in (OF_REPORT, OF_SUMMARY, OF_COMPARISON) if name in each)
+        mark = '"format_version"'
     try:
         with (folder / witness).open("rb") as file:
             return mark.encode() in file.read(1000)

@@ -35,6 +35,13 @@ def of_mismatch(audit: Audit, found: Mismatch) -> Story:
 
 
 def sections(audit: Audit, found: Mismatch, most_worst: int) -> Iterator[Section]:
+    yield worst(audit, found, most_worst)
+    for standing in found.standings[:MOST_MODELS]:
+        cells = [each for each in found.cells if each.model == standing.model]
+        yield (_matrix if len(found.cleanings) <= MOST_COLUMNS else ranking)(audit, found, cells)
+
+
+def worst(audit: Audit, found: Mismatch, most_worst: int) -> Section:
     alike: dict[object, list[Cell]] = {}
     # The matrix shows which rows a cleaning drops.
     cells = [it for it in found.cells if it.verdict or it.outcome is not Outcome.ROWS_LOST]
@@ -51,10 +58,7 @@ def sections(audit: Audit, found: Mismatch, most_worst: int) -> Iterator[Section
         if (each[0].loss or 0) > 0 or each[0].outcome.is_harmful
     ]
     remark = f"by the loss of {audit.metric_title} against matching cleanings, on the same rows"
-    yield Section("The worst mismatches", remark, ["Loss", "Mismatch"], entries)
-    for standing in found.standings[:MOST_MODELS]:
-        cells = [each for each in found.cells if each.model == standing.model]
-        yield (_matrix if len(found.cleanings) <= MOST_COLUMNS else _ranking)(audit, found, cells)
+    return Section("The worst mismatches", remark, ["Loss", "Mismatch"], entries)
 
 
 def conclusions(audit: Audit, found: Mismatch) -> Iterator[Line]:
@@ -127,7 +131,7 @@ def _matrix(audit: Audit, found: Mismatch, cells: Sequence[Cell]) -> Section:
     return Section(f"{audit.metric_title} of {cells[0].model}", remark, headers, entries)
 
 
-def _ranking(audit: Audit, found: Mismatch, cells: Sequence[Cell]) -> Section:
+def ranking(audit: Audit, found: Mismatch, cells: Sequence[Cell]) -> Section:
     size, ranked = len(found.cleanings), []
     for place, cleaning in enumerate(found.cleanings):
         row = cells[place * size : (place + 1) * size]

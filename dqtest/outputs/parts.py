@@ -14,6 +14,7 @@ Line = tuple[str, str]  # a label, and what it says
 class Entry:
     cells: list[str]
     next_step: str | None = None
+    scenario: str | None = None  # that of the finding which it is about
 
 
 @dataclass(frozen=True)

@@ -27,10 +27,10 @@ def next_step(finding: Finding) -> str | None:
     return f"On other rows the best cleaner, {repair.cleaner}, leaves a loss of {left}. {finding.next_step}"
 
 
-def swaps(audit: Audit) -> Section:
+def swaps(audit: Audit, most: int = MOST_SWAPS) -> Section:
     wins = Counter(each.repair.cleaner for each in audit.findings if each.repair)
     entries = []
-    for each in sorted(audit.cleaners, key=lambda each: -wins[each.name])[:MOST_SWAPS]:
+    for each in sorted(audit.cleaners, key=lambda each: -wins[each.name])[:most]:
         name = each.name if each.name == each.steps else f"{each.name} ({each.steps})"
         if (value := each.metrics.get(audit.metric)) is None or each.loss is None:
             entries.append(Entry([name, "-", "-", "-", f"it fails ({each.reason})" if each.reason else "-"]))
@@ -41,6 +41,6 @@ def swaps(audit: Audit) -> Section:
             percent(each.coverage or 0),
         ]
         entries.append(Entry([name, *cells, count(wins[each.name], "finding")]))
-    remark = f"{first_of(MOST_SWAPS, len(audit.cleaners))}on the data as given"
+    remark = f"{first_of(most, len(audit.cleaners))}on the data as given"
     headers = ["Cleaner", audit.metric_title, "Loss", "Rows", "Best repair of"]
     return Section("Cleaners in front of the model", remark, headers, entries)

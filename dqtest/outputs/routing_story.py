@@ -8,9 +8,10 @@ from dqtest.results.records import Audit, Finding
 from dqtest.results.routes import NOT_SHOWN, Route, Unseen, likeness
 from dqtest.words import percent, with_interval
 
+TITLE = "Where gaps and unseen levels go"
 MOST_ROUTES = 6
 _LEAST_GAIN = 0.1
-_UNSEEN = {
+UNSEEN = {
     None: "",
     Unseen.MISSING: "as a gap",
     Unseen.MAJORITY: "majority",
@@ -34,13 +35,15 @@ def section(audit: Audit) -> Section:
         rule = f"{first.missing}" + f" (the trees say {first.trees_say})" * bool(first.trees_say)
         like = None if alike else likeness(first)
         names = listing([each.column for each in (first, *alike)], 2)
-        entries.append(Entry([rule, _UNSEEN[first.unseen], names + f": scored {like}" * bool(like)]))
-    remark = f"{first_of(MOST_ROUTES, len(lines))}from the trees, and checked by prediction"
-    if not audit.options["train"] and any(
-        each.summary.startswith(NOT_SHOWN) and not each.trees_say for each in audit.routing
-    ):
-        remark += "; --train FILE settles the unknown"
-    return Section("Where gaps and unseen levels go", remark, ["Gaps", "Unseen", "Columns"], entries)
+        entries.append(Entry([rule, UNSEEN[first.unseen], names + f": scored {like}" * bool(like)]))
+    remark = first_of(MOST_ROUTES, len(lines)) + source(audit)
+    return Section(TITLE, remark, ["Gaps", "Unseen", "Columns"], entries)
+
+
+def source(audit: Audit) -> str:
+    is_open = any(each.summary.startswith(NOT_SHOWN) and not each.trees_say for each in audit.routing)
+    hint = "; --train FILE settles the unknown" * (is_open and not audit.options["train"])
+    return f"from the trees, and checked by prediction{hint}"
 
 
 def remedy(finding: Finding) -> str | None:

@@ -43,13 +43,16 @@ def when_it_fires(audit: Audit) -> dict[str, str]:
     return said
 
 
-def caught(audit: Audit) -> Section:
+def caught(audit: Audit, most: int = _MOST_CAUGHT) -> Section:
     found = [each for each in audit.findings if each.outcome is Outcome.CAUGHT and each.fires_at]
     entries = [
-        Entry([percent(it.breaking_rate or 1), percent(it.fires_at or 1), _name(it), it.rejected_by or ""])
-        for it in found[:_MOST_CAUGHT]
+        Entry(
+            [percent(it.breaking_rate or 1), percent(it.fires_at or 1), _name(it), it.rejected_by or ""],
+            scenario=it.scenario,
+        )
+        for it in found[:most]
     ]
-    remark = f"{first_of(_MOST_CAUGHT, len(found))}by the share of rows from which it would hurt"
+    remark = f"{first_of(most, len(found))}by the share of rows from which it would hurt"
     return Section("Caught by the schema", remark, ["Hurts", "Fires", "Finding", "Check"], entries)
 
 
@@ -84,7 +87,9 @@ def rest(audit: Audit) -> Iterator[Line]:
         yield from _basic([each for each in audit.findings if each.outcome.is_harmful])
 
 
-def of_guard(audit: Audit, guard: Guard) -> tuple[list[Line], list[Section], list[Line]]:
+def of_guard(
+    audit: Audit, guard: Guard, most: int = _MOST_COLUMNS
+) -> tuple[list[Line], list[Section], list[Line]]:
     setting = [
         (
             "Guard",
@@ -110,12 +115,10 @@ def of_guard(audit: Audit, guard: Guard) -> tuple[list[Line], list[Section], lis
         name = f"{check.name} by {check.columns[1]}" if len(check.columns) > 1 else check.name
         by_column.setdefault(next(iter(check.columns), "(the frame)"), []).append(name)
     entries = [Entry([column, ", ".join(dict.fromkeys(names))]) for column, names in by_column.items()]
-    shown = first_of(_MOST_COLUMNS, len(entries))
+    shown = first_of(most, len(entries))
     headers = ["File", "Drawn batches", "Consecutive", "At the gate rate", "Above it"]
     sections = [
-        Section(
-            "Checks", f"{shown}only where the model is fragile", ["Column", "Checks"], entries[:_MOST_COLUMNS]
-        ),
+        Section("Checks", f"{shown}only where the model is fragile", ["Column", "Checks"], entries[:most]),
         Section(
             "Proof",
             f"on the other {guard.rows_held_out:,} rows, in batches of {guard.proofs[0].batch_rows:,}: "

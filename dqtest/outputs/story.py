@@ -28,51 +28,63 @@ def of_audit(audit: Audit) -> Story:
     if audit.guard:
         setting, sections, rest = schema_story.of_guard(audit, audit.guard)
         return Story(str(audit.verdict), audit.reason, [*_setting(audit), *setting], sections, rest)
-    changes = {each.scenario: each for each in audit.snapshot.changes} if audit.snapshot else {}
-    failing = _folded([each for each in audit.findings if each.verdict is Verdict.FAIL])
-    others = [each for each in audit.findings if each.outcome.is_harmful and each.verdict is not Verdict.FAIL]
-    # With a snapshot, the team has seen the rest.
-    others = [] if audit.snapshot else others
-    exposure = _folded([each for each in others if each.outcome is not Outcome.CRASH])
-    shown = min(len(failing), MOST_ENTRIES - bool(exposure))
-    let_through = (
-        "Blind spots that do not fail the gate"
-        if audit.schema
-        else "Over the budget, without failing the gate"
-    )
-    asides = {
-        id: " ".join(_against_the_snapshot(it)) for id, it in changes.items() if it.status.is_regression
-    }
-    for id, said in schema_story.when_it_fires(audit).items() if audit.schema else ():
-        asides[id] = f"{asides.get(id, '')} {said}".strip()
     sections = [
-        _section("Fails the gate", failing, shown, asides),
-        _section(let_through, exposure, MOST_ENTRIES - shown, asides),
+        *findings_that_matter(audit),
         schema_story.caught(audit),
         routing_story.section(audit),
         repair_story.swaps(audit),
         *(mismatch_story.sections(audit, audit.mismatch, most_worst=2) if audit.mismatch else []),
         *(study_story.sections(audit, audit.study) if audit.study else []),
     ]
-    return Story(
-        str(audit.verdict),
-        audit.reason,
-        list(_setting(audit)),
-        [each for each in sections if each.entries],
-        list(_rest(audit, [each for each in others if each.outcome is Outcome.CRASH])),
+    shown = [each for each in sections if each.entries]
+    return Story(str(audit.verdict), audit.reason, list(_setting(audit)), shown, list(_rest(audit)))
+
+
+def findings_that_matter(audit: Audit) -> list[Section]:
+    failing = _folded([each for each in audit.findings if each.verdict is Verdict.FAIL])
+    exposure = _folded([each for each in _exposure(audit) if each.outcome is not Outcome.CRASH])
+    shown = min(len(failing), MOST_ENTRIES - bool(exposure))
+    let_through = (
+        "Blind spots that do not fail the gate"
+        if audit.schema
+        else "Over the budget, without failing the gate"
     )
+    beside = asides(audit)
+    return [
+        _section("Fails the gate", failing, shown, beside),
+        _section(let_through, exposure, MOST_ENTRIES - shown, beside),
+    ]
 
 
-def of_comparison(comparison: Comparison) -> Story:
+def asides(audit: Audit) -> dict[str, str]:
+    """What the snapshot and the schema add to a finding's summary, by its scenario."""
+    changes = audit.snapshot.changes if audit.snapshot else []
+    said = {it.scenario: " ".join(_against_the_snapshot(it)) for it in changes if it.status.is_regression}
+    for id, sentence in schema_story.when_it_fires(audit).items() if audit.schema else ():
+        said[id] = f"{said.get(id, '')} {sentence}".strip()
+    return said
+
+
+def next_step(finding: Finding) -> str | None:
+    return " ".join(filter(None, [repair_story.next_step(finding), routing_story.remedy(finding)])) or None
+
+
+def _exposure(audit: Audit) -> list[Finding]:
+    """With a snapshot, the team has seen it."""
+    harmful = [] if audit.snapshot else [each for each in audit.findings if each.outcome.is_harmful]
+    return [each for each in harmful if each.verdict is not Verdict.FAIL]
+
+
+def of_comparison(comparison: Comparison, most: int | None = None) -> Story:
     setting = [("Old", comparison.old), ("New", comparison.new), ("Baseline", _baselines(comparison))]
     gating = [each for each in comparison.changes if each.gates]
     others = [each for each in comparison.changes if not each.gates]
     sections = [
-        _side_by_side("Findings that changed", "", gating, MOST_CHANGES),
-        _side_by_side("Above the gate rate", "; these do not fail", others, MOST_ENTRIES),
+        _side_by_side("Findings that changed", "", gating, most or MOST_CHANGES),
+        _side_by_side("Above the gate rate", "; these do not fail", others, most or MOST_ENTRIES),
     ]
     statuses = Counter(each.status for each in gating)
-    tally = ", ".join(
+    in_all = ", ".join(
         [*(f"{statuses[each]:,} {each}" for each in Status), f"{comparison.unchanged:,} as before"]
     )
     return Story(
@@ -80,7 +92,7 @@ def of_comparison(comparison: Comparison) -> Story:
         comparison.reason,
         setting + [("Note", note) for note in comparison.notes],
         [each for each in sections if each.entries],
-        [("In all", tally)],
+        [("In all", in_all)],
     )
 
 
@@ -162,8 +174,7 @@ def _section(
         rate = percent(first.breaking_rate) if first.breaking_rate else "-"
         if first.outcome.is_harmful and not first.breaking_rate:
             rate = percent(first.worst_case or 1)
-        next_step = " ".join(filter(None, [repair_story.next_step(first), routing_story.remedy(first)]))
-        entries.append(Entry([rate, " ".join(sentences)], next_step or None))
+        entries.append(Entry([rate, " ".join(sentences)], next_step(first), first.scenario))
     remark = f"{first_of(room, len(stories))}by the share of rows from which it hurts"
     return Section(title, remark, ["From", "Finding"], entries)
 
@@ -191,7 +202,8 @@ def _side_by_side(title: str, aside: str, changes: Sequence[FindingChange], room
             + ", now silent" * bool(went_quiet)
             + (f" ({each.reason})" if each.reason else "")
         )
-        entries.append(Entry([str(each.status), name_of(fault, each.columns), at, _harm(each.before), after]))
+        cells = [str(each.status), name_of(fault, each.columns), at, _harm(each.before), after]
+        entries.append(Entry(cells, scenario=each.scenario))
     remark = f"{first_of(room, len(changes))}each at the scenario that moved most{aside}"
     return Section(title, remark, ["Change", "Finding", "At", "Old", "New"], entries)
 
@@ -204,22 +216,26 @@ def _harm(harm: Harm | None) -> str:
     return harm.outcome.replace("_", " ") if harm.loss is None else f"{percent(harm.loss)} loss"
 
 
-def _rest(audit: Audit, crashes: Sequence[Finding]) -> Iterator[Line]:
+def _rest(audit: Audit) -> Iterator[Line]:
     if audit.snapshot and audit.snapshot.verdict is not Verdict.PASS:
         yield "To accept", "pass --update-snapshot (in pytest, --dq-update-snapshot), and commit the file"
     yield from schema_story.rest(audit)
     yield from mismatch_story.conclusions(audit, audit.mismatch) if audit.mismatch else ()
     if audit.study:
         yield "Training", recommendation(audit.study, audit)
-    if crashes:
+    yield from tally(audit)
+    if audit.not_run:
+        yield "Not run", ", ".join(f"{section} ({flag})" for section, flag in audit.not_run.items())
+
+
+def tally(audit: Audit) -> Iterator[Line]:
+    if crashes := [each for each in _exposure(audit) if each.outcome is Outcome.CRASH]:
         yield "Raises on", listing(dict.fromkeys(each.corruption for each in crashes), 6) + " (not gated)"
     for reason, number in Counter(each.excluded for each in audit.scenarios if each.excluded).items():
         yield "Excluded", f"{count(number, 'scenario')}: {reason}"
     outcomes = Counter(each.outcome for each in audit.findings)
-    tally = ", ".join(f"{outcomes[each]:,} {each.replace('_', ' ')}" for each in Outcome if outcomes[each])
+    kinds = ", ".join(f"{outcomes[each]:,} {each.replace('_', ' ')}" for each in Outcome if outcomes[each])
     yield (
         "In all",
-        f"{count(len(audit.findings), 'finding')} from {count(len(audit.scenarios), 'scenario')}: {tally}",
+        f"{count(len(audit.findings), 'finding')} from {count(len(audit.scenarios), 'scenario')}: {kinds}",
     )
-    if audit.not_run:
-        yield "Not run", ", ".join(f"{section} ({flag})" for section, flag in audit.not_run.items())

@@ -36,13 +36,15 @@ def of_study(audit: Audit, found: Study) -> Story:
         *_references(audit, found),
     ]
     shown = list(sections(audit, found))
-    shown += [_by_condition(audit, found, each) for each in _overall(found)[:1]]
-    return Story(str(audit.verdict), audit.reason, setting, shown, list(_rest(audit, found)), gated=False)
+    shown += [_by_condition(audit, found, each) for each in overall_advice(found)[:1]]
+    return Story(
+        str(audit.verdict), audit.reason, setting, shown, list(conclusions(audit, found)), gated=False
+    )
 
 
-def sections(audit: Audit, found: Study) -> Iterator[Section]:
+def sections(audit: Audit, found: Study, most: int = MOST_CORRUPTIONS) -> Iterator[Section]:
     skilled = {(each.dataset, each.model) for each in found.studied if each.has_skill}
-    for advice in _overall(found)[:MOST_CORRUPTIONS]:
+    for advice in overall_advice(found)[:most]:
         entries = []
         for each in advice.treatments:
             drops = [
@@ -72,18 +74,18 @@ def sections(audit: Audit, found: Study) -> Iterator[Section]:
                 else standing * (found.repeats > 1),
             ]
             entries.append(Entry(cells))
-        headers = ["Treatment", _loss_title(audit), "At worst", "NR", "S", "PD", "Wins", ""]
+        headers = ["Treatment", loss_title(audit), "At worst", "NR", "S", "PD", "Wins", ""]
         remark = f"the mean over {count(advice.conditions, 'condition')}, against a refit on untouched rows"
         yield Section(
             f"Treatments for {advice.corruption} in {_SIDES[found.strike]}", remark, headers, entries
         )
 
 
-def _loss_title(audit: Audit) -> str:
+def loss_title(audit: Audit) -> str:
     return f"{'Loss of' if audit.higher_is_better else 'Rise in'} {audit.metric_title}"
 
 
-def _overall(found: Study) -> list[Advice]:
+def overall_advice(found: Study) -> list[Advice]:
     return [it for it in found.advice if it.best and it.model is None and it.dataset is None]
 
 
@@ -126,11 +128,12 @@ def _by_condition(audit: Audit, found: Study, advice: Advice) -> Section:
     ]
     partial = "; * some are unscored" * any("*" in cell for entry in entries for cell in entry.cells)
     remark = f"under {advice.corruption}, by the share of columns and of rows{partial}"
-    return Section(_loss_title(audit), remark, ["Columns", "Rate", *names], entries)
+    return Section(loss_title(audit), remark, ["Columns", "Rate", *names], entries)
 
 
-def _rest(audit: Audit, found: Study) -> Iterator[Line]:
-    overall = _overall(found)
+def conclusions(audit: Audit, found: Study) -> Iterator[Line]:
+    if not (overall := overall_advice(found)):
+        return
     for place, advice in enumerate(overall[1:MOST_ADVICE]):
         yield "" if place else "Also", in_words(advice, found, audit)
     if len(overall) > MOST_ADVICE:

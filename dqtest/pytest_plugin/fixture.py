@@ -13,16 +13,17 @@ from typing import Any, TypeVar
 
 import pytest
 
-from dqtest import api
+from dqtest import api, commands
 from dqtest.errors import DqtestError, as_dqtest_error
 from dqtest.outputs import folders, junit, story
 from dqtest.outputs.json_file import as_json
 from dqtest.outputs.summary import Checked, of_check
+from dqtest.reports import ComparisonReport, GuardReport, Judged, Report
 from dqtest.suite import running
 from dqtest.suite.reading import Check
 from dqtest.words import folder_name
 
-Result = TypeVar("Result", bound=api.Judged)
+Result = TypeVar("Result", bound=Judged)
 
 
 class NotPassed(AssertionError):
@@ -34,33 +35,33 @@ class Verbs:
 
     def __init__(self, item: pytest.Item) -> None:
         self._item, self._option = item, item.config.option
-        self._waiting: list[tuple[Checked, api.Report | None]] = []
+        self._waiting: list[tuple[Checked, Report | None]] = []
         self._calls = 0
         item.dqtest_verbs = self  # type: ignore[attr-defined]
 
-    def audit(self, model: Any, data: Any, *, check: bool = True, **options: Any) -> api.Report:
+    def audit(self, model: Any, data: Any, *, check: bool = True, **options: Any) -> Report:
         """As `dqtest.audit`."""
         __tracebackhide__ = True
         if check and self._option.dq_update_snapshot and options.get("snapshot") is not None:
             options["update_snapshot"] = True
         return self._judged(lambda: api.audit(model, data, **options), check, options.get("snapshot"))
 
-    def guard(self, model: Any, data: Any, *, check: bool = True, **options: Any) -> api.GuardReport:
+    def guard(self, model: Any, data: Any, *, check: bool = True, **options: Any) -> GuardReport:
         """As `dqtest.guard`."""
         __tracebackhide__ = True
         return self._judged(lambda: api.guard(model, data, **options), check)
 
-    def mismatch(self, model: Any, data: Any, *, check: bool = True, **options: Any) -> api.Report:
+    def mismatch(self, model: Any, data: Any, *, check: bool = True, **options: Any) -> Report:
         """As `dqtest.mismatch`."""
         __tracebackhide__ = True
         return self._judged(lambda: api.mismatch(model, data, **options), check)
 
-    def study(self, model: Any, data: Any, *, check: bool = True, **options: Any) -> api.Report:
+    def study(self, model: Any, data: Any, *, check: bool = True, **options: Any) -> Report:
         """As `dqtest.study`."""
         __tracebackhide__ = True
         return self._judged(lambda: api.study(model, data, **options), check)
 
-    def compare(self, old: Any, new: Any, *, check: bool = True, **options: Any) -> api.ComparisonReport:
+    def compare(self, old: Any, new: Any, *, check: bool = True, **options: Any) -> ComparisonReport:
         """As `dqtest.compare`."""
         __tracebackhide__ = True
         return self._judged(lambda: api.compare(old, new, **options), check)
@@ -75,7 +76,7 @@ class Verbs:
 
     def run_collected(self, check: Check, suite: str) -> None:
         __tracebackhide__ = True
-        command = running.command_for(suite, check.name, {"quick": self._option.dq_quick})
+        command = commands.of_check(suite, check.name, {"quick": self._option.dq_quick})
         ran = running.run_check(check, None, command, lambda _: None)
         _require_a_pass([self._keep(ran.checked, ran.report)])
 
@@ -110,10 +111,10 @@ class Verbs:
             error = as_dqtest_error(caught)
             self._keep(Checked(name="", story=story.of_error(error), command=command), None)
             raise error from caught.__cause__
-        found: list[tuple[Checked, api.Report | None]] = []
-        if isinstance(result, api.Report):
+        found: list[tuple[Checked, Report | None]] = []
+        if isinstance(result, Report):
             found = [(of_check("", result.result, snapshot), result)]
-        elif isinstance(result, api.ComparisonReport):
+        elif isinstance(result, ComparisonReport):
             found = [(Checked(name="", story=story.of_comparison(result.result)), None)]
         elif isinstance(result, running.SuiteReport):
             found = [(each, result.reports.get(each.name)) for each in result.summary.checks]
@@ -125,7 +126,7 @@ class Verbs:
         _require_a_pass(kept)
         return result
 
-    def _keep(self, checked: Checked, report: api.Report | None, part: str = "") -> Checked:
+    def _keep(self, checked: Checked, report: Report | None, part: str = "") -> Checked:
         """Names a result after its test, and saves it under --dq-out."""
         self._calls += 1
         file, *names = self._item.nodeid.split("::")
@@ -141,7 +142,7 @@ class Verbs:
         self._waiting.append((checked, report))
         return checked
 
-    def _as_text(self, checked: Checked, report: api.Report | None) -> dict[str, str]:
+    def _as_text(self, checked: Checked, report: Report | None) -> dict[str, str]:
         """A worker may be on another machine, so what the controller logs goes with the test's report."""
         to_log = as_json(vars(report.result)) if report and self._option.dq_mlflow else ""
         return {"checked": json.dumps(checked, default=vars), "report": to_log}

@@ -8,8 +8,10 @@ import pytest
 from pydantic import TypeAdapter
 
 from dqtest.errors import DqtestError
-from dqtest.outputs import folders, terminal, tracking
+from dqtest.outputs import folders, terminal
 from dqtest.outputs.summary import Checked, Summary
+from dqtest.outputs.tracking.runs import in_words, log_checks
+from dqtest.results.records import Audit
 from dqtest.results.stored import parse_report
 
 MOST_QUIET_LINES = 10
@@ -27,17 +29,22 @@ def sum_up(sent: Sequence[Mapping[str, str]], session: pytest.Session) -> list[s
     errors = list(_shared_snapshots(summary))
     if config.option.dq_out:
         try:
-            folders.save_summary(summary, config.invocation_params.dir / config.option.dq_out, junit=False)
+            folders.save_summary(
+                summary, config.invocation_params.dir / config.option.dq_out, with_junit=False
+            )
             lines.append(f"Reports in {config.option.dq_out}")
         except DqtestError as error:
             errors.append(str(error))
     if errors:
         session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
         lines += [f"error: {each}" for each in errors]
+
+    def audit_of(name: str) -> Audit | None:
+        return parse_report(text, name) if (text := results[name][1]) else None
+
     try:
-        audits = ((name, parse_report(text, name)) for name, (_, text) in sorted(results.items()) if text)
-        if logged := [tracking.log_run(audit, name) for name, audit in audits]:
-            lines.append(f"MLflow: {tracking.in_words(logged)}")
+        if config.option.dq_mlflow and (logged := log_checks(Summary("pytest", summary.checks), audit_of)):
+            lines.append(f"MLflow: {in_words(logged)}")
     except DqtestError as error:
         lines.append(f"warning: {error.cause}")
     return lines

@@ -211,7 +211,10 @@ def _share_of_rows(scenario: Scenario, ordered: bool) -> str:
     """Such as "10% of rows (at random)". `ordered` is whether the column has high and low values."""
     if scenario.rate == 1:
         return "every row"
-    which = _WHICH_ROWS[scenario.mechanism].format(driver=scenario.driver)
-    if scenario.mechanism.startswith("mnar") and not ordered:
-        which = "mostly some levels"
-    return f"{percent(scenario.rate)} of rows ({which})"
+    return f"{percent(scenario.rate)} of rows ({which_rows(scenario.mechanism, scenario.driver, ordered)})"
+
+
+def which_rows(mechanism: str, driver: str | None, ordered: bool) -> str:
+    if mechanism.startswith("mnar") and not ordered:
+        return "mostly some levels"
+    return _WHICH_ROWS.get(mechanism, "every row").format(driver=driver)

@@ -7,12 +7,15 @@ from typing import Any
 
 from dqtest.inference import Inference
 from dqtest.metrics.intervals import Uncertainty
+from dqtest.mlflow_calls import Origin
 from dqtest.results.matrix_records import Mismatch
 from dqtest.results.outcomes import Outcome, Verdict, Word
 from dqtest.results.routes import Missing, Remedy, Route
 from dqtest.results.study_records import Study
 
 FORMAT_VERSION = 1
+
+FindingKey = tuple[str, ...]  # a corruption, then its columns
 
 
 class Gate(Word):
@@ -55,14 +58,19 @@ class Scenario:
     flagged_shift: float | None = None
     groups: dict[str, float | None] = field(default_factory=dict)
     rows_struck: int = 0
-    cells_changed: float = 0
-    refused: float = 0
+    cells_changed: float = 0.0
+    refused: float = 0.0
     validated: bool = False
     rejected_by: str | None = None
     would_be: Outcome | None = None
     engine: str | None = None
     reason: str | None = None
     cause: str | None = None
+
+    @property
+    def key(self) -> FindingKey:
+        """That of its finding."""
+        return self.corruption, *self.columns
 
 
 @dataclass(kw_only=True)
@@ -101,6 +109,10 @@ class Finding:
     repair: Repair | None = None
     routing: Missing | None = None
     remedy: Remedy | None = None
+
+    @property
+    def key(self) -> FindingKey:
+        return self.corruption, *self.columns
 
 
 @dataclass(frozen=True)
@@ -220,7 +232,10 @@ class Audit:
     task: str
     rows: int
     rows_answered: int
+    command: str | None = None
+    origin: Origin | None = None
     fingerprints: dict[str, str]
+    kinds: dict[str, str] = field(default_factory=dict)
     target: str | None
     positive_label: str | None
     metric: str
@@ -229,7 +244,7 @@ class Audit:
     nr_error: str
     baseline: dict[str, float | None]
     baseline_error: float | None
-    groups: dict[str, dict[str, float | None]]
+    groups: dict[str, dict[str, int | float | None]]
     preflight: list[Inference]
     notes: list[str]
     not_run: dict[str, str]

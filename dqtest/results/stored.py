@@ -58,9 +58,26 @@ def parse_report(text: str, name: str) -> Audit:
         raise DqtestError(f"{name} is not the report of one audit.", "Give a check's own report.json.")
     audit = _checked(Audit, stored, name, fix)
     audit.options = {option: plain(DECLARED[option].default) for option in RECORDED} | audit.options
-    if audit.baseline.get(audit.metric) is None:
-        raise DqtestError(f"{name} is damaged at baseline: it has no {audit.metric}.", fix)
+    if misfit := _misfit(audit):
+        raise DqtestError(f"{name} is damaged at {misfit}.", fix)
     return audit
+
+
+def _misfit(audit: Audit) -> str | None:
+    """Where parts that are each valid do not belong together, as after an edit or a merge."""
+    if audit.baseline.get(audit.metric) is None:
+        return f"baseline: it has no {audit.metric}"
+    if "dqtest" not in audit.versions:
+        return "versions: it has none for dqtest"
+    keys = {each.id: each.key for each in audit.scenarios}
+    if {keys.get(each.scenario) for each in audit.findings} != set(keys.values()):
+        return "findings: they are not those of its scenarios"
+    found = audit.mismatch
+    if found and not 0 < len(found.cells) == len(found.standings) * len(found.cleanings) ** 2:
+        return "mismatch: its cells do not fill the matrix"
+    if not (audit.scenarios or found or (audit.study and audit.study.cells)):
+        return "scenarios: there are none"
+    return None
 
 
 def _spread(value: Any, levels: int, indent: str = "") -> str:

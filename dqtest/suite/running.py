@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 import os
-import shlex
 import time
-import warnings
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from dqtest.api import Judged, Report, perform
+from dqtest import commands
+from dqtest.api import only_warning, perform, require_a_version_to_tag
 from dqtest.corruptions.catalogue import CATALOGUE, choose_corruptions
 from dqtest.corruptions.training import IN_TRAINING
 from dqtest.errors import DqtestError, as_dqtest_error
 from dqtest.experiments.plan import choose_mechanisms
 from dqtest.inference import Announce
-from dqtest.option_readers import SWITCH, Exclusion, flag
-from dqtest.options import DECLARED, OF_THE_RUN, Options
-from dqtest.outputs import folders, junit, story, terminal, tracking
+from dqtest.options import OF_THE_RUN, Options
+from dqtest.outputs import folders, junit, story, terminal
 from dqtest.outputs.summary import Checked, Summary, of_check
+from dqtest.outputs.tracking.runs import LoggedRun, log_checks
+from dqtest.reports import Judged, Report
 from dqtest.suite.reading import Check, Suite
 from dqtest.system.cleaners import require_known_names
 from dqtest.system.code import importing_from, is_reference
@@ -39,8 +39,8 @@ def run_check(check: Check, folder: Path | None, command: str | None, announce: 
     beside_the_model = [Path(check.model).parent] if isinstance(check.model, str | os.PathLike) else []
     try:
         with importing_from([*(each for each in beside_the_model if each != Path()), check.folder]):
-            options = replace(check.options, out=folder, mlflow=False)
-            report = perform(check.verb, check.model, check.data, options, announce)
+            options = replace(check.options, out=folder)
+            report = perform(check.verb, check.model, check.data, options, announce, command)
     except Exception as caught:
         if folder is not None:
             folders.remove_report(folder)
@@ -82,9 +82,10 @@ class SuiteReport(Judged):
     def show(self) -> None:
         print(self)
 
-    def log_to_mlflow(self) -> list[tracking.LoggedRun]:
-        """Logs one run for each check that audited."""
-        return [tracking.log_run(report.result, name) for name, report in self.reports.items()]
+    def log_to_mlflow(self, *, tag_model: bool = False) -> list[LoggedRun]:
+        """Logs one run for each check under a parent, and returns those of the checks that audited."""
+        audits = {name: report.result for name, report in self.reports.items()}
+        return log_checks(self.summary, audits.get, tag_model=tag_model)
 
     def __repr__(self) -> str:
         red = [each for each in self.summary.checks if each.story.verdict != "pass"]
@@ -118,12 +119,14 @@ class SuiteRun:
             except DqtestError as error:
                 raise check.locate(error) from None
         self.options = Options.read({name: overrides.get(name) for name in OF_THE_RUN})
+        if self.options.tag_model:
+            require_a_version_to_tag(each.model for each in self.checks if each.verb == "audit")
         if self.options.out is not None:
             folders.require_room(self.options.out, folders.OF_SUMMARY)
         self._again = {"quick": quick or None, "data_dir": data_dir} | dict(overrides)
 
     def run(self, check: Check, announce: Announce) -> Ran:
-        out, command = self.options.out, command_for(self.suite.name, check.name, self._again)
+        out, command = self.options.out, commands.of_check(self.suite.name, check.name, self._again)
         return run_check(check, out and out / folder_name(check.name), command, announce)
 
     def finish(self, ran: Sequence[Ran]) -> SuiteReport:
@@ -148,39 +151,7 @@ def run(
     """
     planned = SuiteRun(suite, [checks] if isinstance(checks, str) else checks, quick, data_dir, overrides)
     report = planned.finish([planned.run(each, lambda _: None) for each in planned.checks])
-    if planned.options.mlflow:
-        try:
-            report.log_to_mlflow()
-        except DqtestError as error:
-            warnings.warn(error.cause, stacklevel=2)
+    if planned.options.logs:
+        with only_warning():
+            report.log_to_mlflow(tag_model=planned.options.tag_model)
     return report
-
-
-def command_for(suite: str, check: str, given: Mapping[str, Any]) -> str | None:
-    """The command that runs one check again; None if it was given objects."""
-    given = {name: value for name, value in given.items() if value is not None and name not in OF_THE_RUN}
-    words = [word for name, value in ({"check": check} | given).items() for word in _flags(name, value)]
-    return None if None in words else shlex.join(["dqtest", "run", suite, *filter(None, words)])
-
-
-def _typed(item: Any) -> Any:
-    """One item of a list, as it is typed after its flag."""
-    if isinstance(item, Exclusion):
-        return ",".join(f"{key}={part}" for key, part in vars(item).items() if part)
-    return "=".join(map(str, item)) if isinstance(item, tuple) else item
-
-
-def _flags(name: str, value: Any) -> Iterator[str | None]:
-    about = DECLARED.get(name)
-    if name == "quick" or (about and about.reader is SWITCH):
-        # A switch has a flag for one of its two values only.
-        if SWITCH.read(name, value) != (about.default if about else False):
-            yield flag(f"no_{name}" if about and about.default else name)
-    elif about and about.many and isinstance(value, Collection) and not isinstance(value, str):
-        yield from (
-            word for each in about.reader.read_list(name, value) for word in _flags(name, _typed(each))
-        )
-    elif isinstance(value, str | int | float | os.PathLike):
-        yield from [f"{flag(name)}={value}"] if str(value).startswith("-") else [flag(name), str(value)]
-    else:
-        yield None

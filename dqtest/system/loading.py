@@ -12,12 +12,13 @@ from typing import Any
 
 from sklearn.exceptions import InconsistentVersionWarning
 
-from dqtest.errors import DqtestError, first_line, listing, unknown
+from dqtest.errors import DqtestError, listing, unknown
 from dqtest.inference import Inference
-from dqtest.mlflow_calls import LOCAL_DATABASE, MODEL_URI, quiet_and_quick, store_to_read, without_credentials
+from dqtest.mlflow_calls import MODEL_URI
 from dqtest.options import Options
 from dqtest.system.code import as_main, is_reference, load_object
 from dqtest.system.formats import read_model_file
+from dqtest.system.mlflow_models import load_mlflow_model
 
 _PART_OF_THE_SYSTEM = re.compile(r"thresh|cut_?off", re.IGNORECASE)
 
@@ -54,9 +55,9 @@ def name_of(thing: Any) -> str:
 def _load(given: str | os.PathLike[str], options: Options) -> Any:
     path = Path(given)
     if MODEL_URI.match(str(given)):
-        return _mlflow_model(str(given), options)
+        return load_mlflow_model(str(given), options)
     if (path / "MLmodel").is_file() or (path.name == "MLmodel" and path.is_file()):
-        return _mlflow_model(str((path if path.is_dir() else path.parent).absolute()), options)
+        return load_mlflow_model(str((path if path.is_dir() else path.parent).absolute()), options)
     if path.is_file():
         return read_model_file(path, options)
     if is_reference(str(given)):
@@ -68,24 +69,6 @@ def _load(given: str | os.PathLike[str], options: Options) -> Any:
         else f"There is no model file at {path}.",
         "Give a model's file, an MLflow folder or URI, or an object as module:name or file.py:name.",
     )
-
-
-def _mlflow_model(uri: str, options: Options) -> Any:
-    settings = {}
-    if MODEL_URI.match(uri):
-        settings["MLFLOW_TRACKING_URI"] = store_to_read(uri, [Path("mlflow.db"), LOCAL_DATABASE])
-    try:
-        with quiet_and_quick(**settings), as_main(options.code):
-            import mlflow.pyfunc
-
-            return mlflow.pyfunc.load_model(uri, suppress_warnings=True)
-    except DqtestError:
-        raise
-    except Exception as error:
-        raise DqtestError(
-            without_credentials(f"Could not load the MLflow model {uri} ({first_line(error)})."),
-            "Check it and MLFLOW_TRACKING_URI, and install what the model's requirements.txt lists.",
-        ) from error
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""MLflow: where runs go, what they hold, and the UI that shows them."""
