@@ -108,10 +108,14 @@ def compare_with_model(name, model, test):
         )
 
 
+def census(path):
+    rows = pd.read_csv(path)
+    rows["Income"] = pd.factorize(rows["Income"], sort=True)[0]
+    return train_test_split(rows, test_size=0.3, random_state=0)
+
+
 def main(path, *names):
-    census = pd.read_csv(path)
-    census["Income"] = pd.factorize(census["Income"], sort=True)[0]
-    train, test = train_test_split(census, test_size=0.3, random_state=0)
+    train, test = census(path)
     for name in names or ESTIMATORS:
         model = fitted(ESTIMATORS[name], train)
         compare_with_loop(name, model, test)

@@ -71,9 +71,7 @@ def study(model: Any, data: Any, **options: Any) -> Report:
     return _run("study", model, data, options)
 
 
-def perform(
-    verb: str, model: Any, data: Any, chosen: Options, announce: Announce, command: str | None = None
-) -> Report:
+def perform(verb: str, model: Any, data: Any, chosen: Options, announce: Announce) -> Report:
     """`announce` is told what the preflight inferred, before any fault is injected. It logs nothing."""
     if chosen.out is not None:
         folders.require_room(chosen.out, folders.OF_REPORT)
@@ -98,7 +96,7 @@ def perform(
             from dqtest.experiments.audit import run_audit
 
             report = Report(run_audit(*given).audit)
-    report.result.command = command or commands.of_verb(verb, model, data, chosen)
+    report.result.command = commands.of_verb(verb, model, data, chosen)
     if chosen.out is not None:
         report.save(chosen.out)
     return report

@@ -12,7 +12,7 @@ import pandas as pd
 
 from dqtest.outputs import folders, guard_files, story, terminal
 from dqtest.outputs.page.rendering import as_html, in_a_frame
-from dqtest.outputs.scenario_table import as_rows
+from dqtest.outputs.scenario_table import as_columns
 from dqtest.outputs.tracking.runs import LoggedRun, log_report
 from dqtest.results.matrix_records import Mismatch
 from dqtest.results.outcomes import Verdict
@@ -86,7 +86,7 @@ class Report(Judged):
     def to_frame(self) -> pd.DataFrame:
         """One row for each scenario, or each cell of a mismatch or a study, with a column for each metric."""
         part = self.mismatch or self.study
-        return pd.DataFrame(as_rows(self.scenarios or (part.cells if part else [])))
+        return pd.DataFrame(as_columns(self.scenarios or (part.cells if part else [])))
 
     def save(self, out: str | os.PathLike[str]) -> Path:
         """Writes report.json, report.html, Markdown, JUnit and CSV. Returns the path of the first."""

@@ -49,6 +49,7 @@ OPTION_PAGES = [
     "cleaners.md",
     "mismatch.md",
     "study.md",
+    "mlflow.md",
 ]
 
 

@@ -26,7 +26,7 @@ def assert_same(first, second, where="report"):
     """Two reports agree in everything but the engine's name, to 1e-9."""
     if isinstance(first, dict):
         assert first.keys() == second.keys()
-        for key in first.keys() - {"engine"}:
+        for key in first.keys() - {"engine", "command"}:
             assert_same(first[key], second[key], f"{first.get('id', where)}.{key}")
     elif isinstance(first, list):
         for pair in zip(first, second, strict=True):

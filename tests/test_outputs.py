@@ -72,7 +72,7 @@ def test_a_failed_write_leaves_the_last_report_whole(report):
             report.save("out")
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert len(list(path.parent.iterdir())) == 4 and path.read_bytes() == before
+    assert len(list(path.parent.iterdir())) == 5 and path.read_bytes() == before
 
 
 def test_the_api_writes_and_prints_nothing_unasked(model, frame, capfd):

@@ -89,7 +89,13 @@ def test_every_outcome(project, workers):
     assert len(audited) == 5 and all(Path("out", each["report"]).is_file() for each in audited)
     # Not through MLflow: pytester forgets the modules that a test imports, and SQLAlchemy cannot load twice.
     with closing(sqlite3.connect("mlruns/mlflow.db")) as store:
-        assert sorted(store.execute("select name from runs")) == [(each["name"],) for each in audited]
+        runs = dict(store.execute("select name, status from runs"))
+        parents = store.execute(
+            "select name from tags join runs on value = runs.run_uuid where key like '%parent%'"
+        )
+        assert list(parents) == [("pytest",)] * len(summary["checks"])
+    endings = {each["name"]: "FINISHED" if each["report"] else "FAILED" for each in summary["checks"]}
+    assert runs == endings | {"pytest": "FINISHED"}
 
 
 @pytest.mark.parametrize("workers", [[], ["-n", "2"]], ids=["alone", "xdist"])

@@ -158,15 +158,16 @@ def test_a_quick_run_cannot_record_the_full_run_s_snapshot(files):
     )
 
 
-def test_each_check_is_one_mlflow_run(files, dqtest_command):
+def test_each_check_is_one_mlflow_run_under_a_parent(files, dqtest_command):
     from mlflow import MlflowClient
 
     assert dqtest_command("run", write(THREE), "--check", "strict", "--check", "lenient")[0] == 1
     runs = MlflowClient(f"sqlite:///{Path('mlruns/mlflow.db').absolute()}").search_runs(["1"])
-    assert {it.info.run_name: it.data.tags["dqtest.verdict"] for it in runs} == {
-        "strict": "fail",
-        "lenient": "pass",
-    }
+    verdicts = {it.info.run_name: it.data.tags["dqtest.verdict"] for it in runs}
+    *children, parent = runs
+    assert verdicts == {"strict": "fail", "lenient": "pass", parent.info.run_name: "fail"}
+    assert [it.data.tags["mlflow.parentRunId"] for it in children] == [parent.info.run_id] * 2
+    assert (parent.data.metrics["checks.fail"], parent.data.metrics["checks.pass"]) == (1, 1)
 
 
 def test_any_name_gets_a_folder_of_its_own_inside_out(files):

@@ -148,8 +148,8 @@ class Examiner:
             excluded=excluded,
             gate=None if excluded else gate_of(path.fault, series.mechanism, rate, options),
             rows_struck=count,
-            cells_changed=trial.cells_changed,
-            refused=trial.refused,
+            cells_changed=float(trial.cells_changed),
+            refused=float(trial.refused),
             engine=path.name,
         )
         if isinstance(result, Failure):

@@ -29,7 +29,7 @@ class Trial:
 
     result: Measurement | Failure
     cells_changed: float
-    refused: float = 0  # the share of the draws that a validator stopped; the others are measured
+    refused: float = 0.0  # the share of the draws that a validator stopped; the others are measured
 
     def outcome(self, budget: float, options: Options) -> Outcome:
         result = self.result

@@ -40,7 +40,7 @@ def run_check(check: Check, folder: Path | None, command: str | None, announce: 
     try:
         with importing_from([*(each for each in beside_the_model if each != Path()), check.folder]):
             options = replace(check.options, out=folder)
-            report = perform(check.verb, check.model, check.data, options, announce, command)
+            report = perform(check.verb, check.model, check.data, options, announce)
     except Exception as caught:
         if folder is not None:
             folders.remove_report(folder)

@@ -38,7 +38,7 @@ def of_audit(audit: Audit) -> Iterator[Figure]:
             "guard.false_alarms": "of clean batches rejected",
         }
     elif audit.scenarios:
-        yield f"{numbers['findings.failing']:,.0f}", f"of {len(audit.findings):,} findings fail the gate"
+        yield f"{numbers['findings.failing']:,.0f}", f"of {len(audit.findings):,} findings failing the gate"
         shares = {
             "worst_gated_loss": "worst gated loss, outages aside",
             "lowest_silent_breaking_rate": "of rows can do silent harm",

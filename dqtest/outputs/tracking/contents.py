@@ -48,7 +48,7 @@ def as_key(name: str) -> str:
     """What every store takes, and different for different names.
 
     >>> as_key("missing in größe"), as_key("missing in a/b"), as_key("missing in a%b")
-    ('missing in größe', 'missing in a_b 7f6dfa7b', 'missing in a_b 84b50c32')
+    ('missing in größe', 'missing in a_b aa5075c9', 'missing in a_b 50bf9d43')
     """
     safe = re.sub(r"[^\w .-]+|\.{2,}", "_", name)[:_LONGEST_NAME].strip(" .")
     return name if safe == name else f"{safe} {zlib.crc32(name.encode(errors='replace')):08x}"

@@ -128,6 +128,15 @@ function startFindings() {
   for (const holder of all("[data-preview]")) {
     const fault = new Fault(+holder.dataset.preview);
     const rows = fault.under(ledgers.findings.text("under", fault.finding));
-    if (fault.hasCurves && rows) holder.append(fault.panel(rows, fault.axes(rows)));
+    if (!(fault.hasCurves && rows)) continue;
+    // A preview has no key, so its lines are named where they lie.
+    const axes = fault.axes(rows);
+    const name = (text, rate, y, anchor) => svg("text", { x: axes.x(rate), y, "text-anchor": anchor }, text);
+    const worst = fault.worst.map((row) => ledgers.scenarios.point(row)).filter((each) => each.loss !== null);
+    const middle = worst[Math.floor(worst.length / 2)];
+    holder.append(fault.panel(rows, axes));
+    one("svg", holder).append(
+      name("budget", axes.rates.at(-1)[0], axes.y(axes.budget) + 10, "end"),
+      middle && middle.loss <= axes.top ? name("worst case", middle.rate, axes.y(middle.loss) - 3, "end") : "");
   }
 }

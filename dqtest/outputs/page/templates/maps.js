@@ -59,10 +59,10 @@ function startFolding(button) {
   const rest = all("tbody tr", button.parentNode).slice(+button.dataset.first);
   const label = button.textContent;
   const fold = (folded) => {
-    rest.forEach((row) => (row.hidden = folded));
+    rest.forEach((row) => row.classList.toggle("folded", folded));
     button.textContent = folded ? label : "Show fewer";
     button.setAttribute("aria-expanded", !folded);
   };
-  button.onclick = () => fold(!rest[0].hidden);
+  button.onclick = () => fold(!rest[0].matches(".folded"));
   fold(true);
 }
