@@ -94,7 +94,9 @@ def test_every_outcome(project, workers):
             "select name from tags join runs on value = runs.run_uuid where key like '%parent%'"
         )
         assert list(parents) == [("pytest",)] * len(summary["checks"])
-    endings = {each["name"]: "FINISHED" if each["report"] else "FAILED" for each in summary["checks"]}
+    endings = {
+        each["name"]: "FAILED" if each["verdict"] == "error" else "FINISHED" for each in summary["checks"]
+    }
     assert runs == endings | {"pytest": "FINISHED"}
 
 

@@ -37,6 +37,7 @@ def test_a_page_that_dqtest_did_not_write_is_never_replaced(dqtest_command):
         lambda it: it["findings"].pop(),
         lambda it: it["scenarios"].clear(),
         lambda it: it["findings"][0].update(scenario="gone"),
+        lambda it: it["findings"][0].update(corruption="míssing"),
         lambda it: it["versions"].clear(),
     ],
 )

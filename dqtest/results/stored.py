@@ -70,7 +70,8 @@ def _misfit(audit: Audit) -> str | None:
     if "dqtest" not in audit.versions:
         return "versions: it has none for dqtest"
     keys = {each.id: each.key for each in audit.scenarios}
-    if {keys.get(each.scenario) for each in audit.findings} != set(keys.values()):
+    shown = {each.key for each in audit.findings if keys.get(each.scenario) == each.key}
+    if len(shown) < len(audit.findings) or shown != set(keys.values()):
         return "findings: they are not those of its scenarios"
     found = audit.mismatch
     if found and not 0 < len(found.cells) == len(found.standings) * len(found.cleanings) ** 2:

@@ -59,7 +59,7 @@ def mismatch_groups(audit: Audit, found: Mismatch) -> HeatMap:
     rows = [
         (
             f"{each.model}: " * several + f"{each.train} → {each.test}",
-            [loss_tile(loss) for loss in [each.loss, *each.groups.values()]],
+            [loss_tile(loss) for loss in [each.loss, *map(each.groups.get, audit.groups)]],
         )
         for each in worst
     ]
