@@ -77,8 +77,12 @@ def perform(verb: str, model: Any, data: Any, chosen: Options, announce: Announc
         folders.require_room(chosen.out, folders.OF_REPORT)
         if verb == "guard":
             guard_files.require_unedited(chosen.out)
-    with new_scope(), without_autologging(), progress_bar() as progress:
-        given = model, data, chosen, announce, progress
+    # The layer imports scikit-learn, which `compare` and `report` do without.
+    from dqtest.execution.runner import Watcher
+    from dqtest.execution.supervision import supervised
+
+    with new_scope(), without_autologging(), supervised(chosen.timeout), progress_bar() as progress:
+        given = model, data, chosen, Watcher(announce, progress)
         # Each verb imports only its own code: `compare` needs no scikit-learn, and `audit` no guard.
         if verb == "guard":
             from dqtest.experiments.guard import run_guard

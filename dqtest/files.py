@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import os
 import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from dqtest.errors import DqtestError
 
@@ -41,8 +44,8 @@ def write_whole(path: Path, text: str, option: str) -> Path:
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with draft.open("x", encoding="utf-8", errors="replace", newline="") as file:
-                file.write(text)
+            with _unnamed_until_whole(draft) as file:
+                file.write(text.encode(errors="replace"))
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(target)
@@ -51,6 +54,19 @@ def write_whole(path: Path, text: str, option: str) -> Path:
     except OSError as error:
         raise _unwritable(path, error.strerror or str(error), option) from error
     return path
+
+
+@contextmanager
+def _unnamed_until_whole(path: Path) -> Iterator[BinaryIO]:
+    """Even a kill then leaves no part of it. Only Linux has such files, and not on every file system."""
+    folder = unnamed = None
+    with ExitStack() as stack:
+        with suppress(OSError, AttributeError):
+            stack.callback(os.close, folder := os.open("/proc/self/fd", os.O_RDONLY))
+            unnamed = os.open(path.parent, os.O_TMPFILE | os.O_WRONLY, 0o666)
+        yield stack.enter_context(path.open("xb") if unnamed is None else os.fdopen(unnamed, "wb"))
+        if unnamed is not None:
+            os.link(str(unnamed), path, src_dir_fd=folder, follow_symlinks=True)
 
 
 def _unwritable(path: Path, why: str, option: str) -> DqtestError:

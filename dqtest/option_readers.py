@@ -17,6 +17,7 @@ from dqtest.errors import DqtestError, listing, unknown
 MAX_REPEATS = 1000
 MAX_FOOTER_ROWS = 100
 MAX_SPLITS = 100
+OFF = "off"
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
 KINDS = ("number", "text", "flag", "date", "category", "levels")
 CHECKS = ("version", "levels", "noise", "probabilities")
@@ -182,6 +183,18 @@ CLEANER = Reader(
 MODEL = Reader(
     "a model", _as_given, lambda it: not isinstance(it, int | float | list | Mapping), {"type": "string"}
 )
+SCHEDULER = Reader(
+    "an address such as tcp://host:8786, or a Dask client",
+    _as_given,
+    lambda it: bool(it) if isinstance(it, str) else hasattr(it, "nthreads"),
+    {"type": "string"},
+)
+CACHE = Reader(
+    "a folder, or off",
+    lambda it: OFF if it is False or it == OFF else Path(it),
+    schema={"type": ["string", "boolean"]},
+)
+POSITIVE = Reader("a number above 0", float, lambda it: 0 < it < 1e8, {"type": "number"})
 SEED = _whole_number("a whole number")
 PATH = Reader("a path", Path, schema={"type": "string"})
 NUMBER = Reader("a number", float, math.isfinite, _NUMBER)

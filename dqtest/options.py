@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from dqtest.errors import DqtestError, unknown
 from dqtest.option_readers import (
     BUDGET,
     BUDGET_PAIR,
+    CACHE,
     CHECKS,
     CLEANER,
     DATA,
@@ -26,11 +27,13 @@ from dqtest.option_readers import (
     NAME_OR_CODE,
     NUMBER,
     PATH,
+    POSITIVE,
     RATE,
     REPEATS,
     ROW,
     ROWS,
     SAFETY,
+    SCHEDULER,
     SCHEMA,
     SEED,
     SEPARATOR,
@@ -51,7 +54,11 @@ MAX_RATES = 100
 HARMS = ("silent", "crash", "rows_lost")
 # A suite cannot set these: a committed update_snapshot would accept every regression.
 OF_THE_RUN = ("out", "mlflow", "tag_model", "update_snapshot")
-OF_THE_MACHINE = ("jobs", "h2o_url")  # they change no result
+OF_THE_MACHINE = ("jobs", "scheduler", "cache", "cache_size", "h2o_url")  # they change no result
+_WITH_OBJECTS = (
+    *("code", "train", "schema", "snapshot", "expected_errors", "metric", "corruptions"),
+    *("cleaner", "cleaners", "treatments", "fit", "also", "also_data"),
+)
 VERBS = ("audit", "guard", "mismatch", "study")
 # The options that not every verb has.
 _ONLY_OF = {
@@ -274,7 +281,15 @@ class Options:
     engine: str = option(
         "auto", one_of("auto", "direct"), "ENGINE", "auto, or direct to score one corrupted frame at a time"
     )
-    jobs: int | None = option(None, JOBS, "N", "threads (default: every core, where that pays)")
+    jobs: int | None = option(None, JOBS, "N", "local workers (default: every core, where that pays)")
+    scheduler: Any = option(None, SCHEDULER, "ADDRESS", "run the tasks on this Dask cluster")
+    timeout: float | None = option(
+        None, POSITIVE, "SECONDS", "a call to the model that takes longer is a crash"
+    )
+    cache: Path | str | None = option(
+        None, CACHE, "DIR", "where finished tasks are kept, or off (default: ~/.cache/dqtest)"
+    )
+    cache_size: float = option(1000, POSITIVE, "MB", "above this, the tasks used longest ago are forgotten")
     out: Path | None = option(None, PATH, "DIR", "the folder for the report")
     mlflow: bool = option(False, SWITCH, "", "do not log the run to MLflow")
     tag_model: bool = option(False, SWITCH, "", "tag the registry version of a models:/ URI with the verdict")
@@ -323,6 +338,10 @@ class Options:
     @property
     def logs(self) -> bool:
         return self.mlflow or self.tag_model
+
+    def settings(self, but: Collection[str]) -> dict[str, Any]:
+        """What can change a task's result, but for objects and files, which count by their content."""
+        return {name: getattr(self, name) for name in RECORDED if name not in (*_WITH_OBJECTS, *but)}
 
     @property
     def codec(self) -> str:

@@ -6,7 +6,7 @@ import dqtest
 
 PACKAGE = Path(dqtest.__file__).parent
 LAYERS = """cli pytest_plugin suite api reports outputs experiments guarding retraining routing engine
-results schemas preflight system corruptions cleaning metrics table options"""
+results schemas preflight system corruptions cleaning metrics execution table options"""
 SHARED = {
     "arrays",
     "calls",

@@ -1,13 +1,15 @@
 """`dqtest report`, the page as a file, and the command that a report holds."""
 
 import json
+import re
 import shlex
 from pathlib import Path
 
 import pytest
-from samples import QUICK, hostile_report
+from samples import QUICK, customers, hostile_report
 
 import dqtest
+from dqtest.outputs.key_numbers import key_numbers
 
 
 def test_a_saved_report_gives_the_same_files_and_screen(model, frame, dqtest_command):
@@ -70,3 +72,24 @@ def test_objects_get_a_python_call_that_holds_no_rows(model, frame):
     assert first.result.command.startswith("dqtest.audit(model, data, train=train, ")
     names = {"dqtest": dqtest, "model": model, "data": frame, "train": frame.assign(income=0.5)}
     assert eval(first.result.command, names).to_dict() == first.to_dict()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"at_most": {"nr": 1.05}}, {"mechanisms": "mcar,worst_case", "gate": "worst_case", "budget": 0.15}],
+)
+def test_a_finding_is_never_said_to_start_above_the_rate_at_which_it_fails(model, options):
+    report = dqtest.audit(model, customers(2000), columns="income", **QUICK | {"budget": 0.3} | options)
+    lowest = min(each.rate for each in report.scenarios if each.verdict == "fail")
+    (finding,), numbers = report.findings, key_numbers(report.result)
+    assert (
+        float(re.search(r"([\d.]+)%  Gaps in income", str(report))[1])
+        <= 100 * lowest
+        < 100 * finding.breaking_rate
+    )
+    assert numbers["lowest_silent_breaking_rate"] == finding.breaking_rate
+
+
+def test_the_matrix_marks_the_cells_that_lose_rows(model, frame):
+    page = dqtest.mismatch(model, frame, cleaners="median,delete", splits=2).to_html()
+    assert page.count('<td class="loud">▼</td>') == 1 and "loses rows" in page

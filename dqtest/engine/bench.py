@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,6 +11,7 @@ import pandas as pd
 
 from dqtest.arrays import Array, Mask, generator, rows_at
 from dqtest.corruptions.mechanisms import Mechanisms
+from dqtest.errors import DqtestError
 from dqtest.metrics.predictions import Predictions
 from dqtest.metrics.scorer import Scorer
 from dqtest.options import Options
@@ -24,10 +24,6 @@ if TYPE_CHECKING:
     from dqtest.engine.screening import Screen
 
 
-class Stopped(Exception):
-    """Ends a task because another one failed, or the user pressed Ctrl-C."""
-
-
 @dataclass(frozen=True)
 class Bench:
     system: System
@@ -37,21 +33,18 @@ class Bench:
     mechanisms: Mechanisms
     screen: Screen | None = None  # the user's schema
     basic_screen: Screen | None = None  # one that only advises
-    stop: threading.Event = field(default_factory=threading.Event)
 
     def counts(self, rates: Sequence[float]) -> list[int]:
         return [rows_at(rate, self.table.rows) for rate in rates]
 
     def frame(self, edits: Sequence[Edit], masks: Sequence[Mask]) -> pd.DataFrame:
         """The inputs with each edit applied to the rows in its mask."""
-        self._end_if_stopped()
         return self.table.with_values(
             {edit.column.name: edit.mixed(mask) for edit, mask in zip(edits, masks, strict=True)}
         )
 
     def excerpt(self, edits: Sequence[Edit], struck: Array, spared: Array) -> pd.DataFrame:
         """The `struck` rows corrupted, then the `spared` rows as they are in a frame that holds both."""
-        self._end_if_stopped()
         frame = self.table.frame.take(np.concatenate([struck, spared]))
         for edit in edits:
             values = pd.concat([edit.struck.take(struck), edit.cast.take(spared)])
@@ -73,6 +66,16 @@ class Bench:
         moved = np.abs(shuffled.values - clean.values) * (shuffled.kept & clean.kept)
         return np.asarray(moved if self.system.task.classes is None else moved > 0, dtype=float)
 
-    def _end_if_stopped(self) -> None:
-        if self.stop.is_set():
-            raise Stopped
+    def require_the_baseline(self) -> None:
+        """In another process, or under a time limit, the system must still give its clean answers."""
+        answers = self.system.predict(self.table.frame)
+        if not isinstance(answers, Predictions):
+            raise DqtestError(
+                f"In a process of its own, the system fails on the clean data ({answers.reason}).",
+                "Raise --timeout, or leave it and --jobs out.",
+            )
+        if not self.agree(answers, self.scorer.clean):
+            raise DqtestError(
+                "In a process of its own, the system gives other answers on the clean data.",
+                "Leave out --timeout and --jobs.",
+            )

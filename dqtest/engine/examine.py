@@ -1,9 +1,9 @@
-"""Scores every scenario of the faults that share a column."""
+"""Scores every scenario of each fault."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from dqtest.corruptions.corruption import Fault, Scope
@@ -18,61 +18,92 @@ from dqtest.engine.probes import Prober
 from dqtest.engine.screening import Screening
 from dqtest.engine.selections import Everything, Orderings, Scattered, Selection, Series, Worst
 from dqtest.errors import NotApplicable
-from dqtest.results.findings import Break, Examined
+from dqtest.execution.board import Task
+from dqtest.execution.digests import digest_of
+from dqtest.execution.once import Latest, Once
+from dqtest.execution.runner import Runner
+from dqtest.results.findings import Break, Examined, Learned
 from dqtest.results.outcomes import Outcome
 from dqtest.results.records import Scenario
 from dqtest.results.rules import budget_of, gate_of, why_excluded
 from dqtest.system.failures import Failure
+from dqtest.table.column import Column
+
+
+class _Column:
+    """What the faults that start at one column share."""
+
+    def __init__(self, bench: Bench, column: Column) -> None:
+        self._bench, self._column = bench, column
+        self._orderings: Once[Orderings] = Once()
+        self.prober = Prober(bench, column)
+
+    def orderings(self, mechanisms: Sequence[str]) -> Orderings:
+        return self._orderings.get(None, lambda: Orderings(self._bench, self._column, mechanisms))
 
 
 class Examiner:
-    """Works through faults that start at the same column, and so share its orderings."""
+    """Turns an audit's faults, each with its mechanisms, into tasks."""
 
-    def __init__(self, bench: Bench, faults: Sequence[Fault], mechanisms: Sequence[str]) -> None:
-        self._bench, self._faults, self._mechanisms = bench, faults, mechanisms
-        self._drawn = [name for name in mechanisms if name != WORST_CASE]
+    def __init__(self, bench: Bench, planned: Sequence[tuple[Fault, Sequence[str]]]) -> None:
+        self._bench, self._planned = bench, planned
+        self._columns: Latest[_Column] = Latest()
+
+    def run(self, runner: Runner, digest: str | None) -> list[Examined]:
+        """`digest` is that of the bench."""
+        tasks = []
+        for place, (fault, mechanisms) in enumerate(self._planned):
+            labels = [column.label for column in fault.columns]
+            key = digest and digest_of(digest, fault.corruption, fault.severity, labels, mechanisms)
+            alone = fault.corruption.scope is Scope.SCATTERED or not labels
+            tasks.append(Task(partial(self.learn, place), key, None if alone else labels[0]))
+        results = runner.run(tasks, Learned, "Injecting faults")
+        return [Examined.of(fault, it) for (fault, _), it in zip(self._planned, results, strict=True)]
+
+    def learn(self, place: int) -> Learned:
+        fault, mechanisms = self._planned[place]
+
+        def column() -> _Column:
+            return self._columns.get(fault.columns[0], lambda: _Column(self._bench, fault.columns[0]))
+
+        return _Examination(self._bench, fault, mechanisms).learn(column)
+
+
+class _Examination:
+    def __init__(self, bench: Bench, fault: Fault, mechanisms: Sequence[str]) -> None:
+        self._bench, self._fault, self._mechanisms = bench, fault, mechanisms
         self._group_names = bench.table.group_codes()[0]
-        self._grids: list[tuple[Selection, Grid]] = []  # the scenarios of the fault in hand
+        self._grids: list[tuple[Selection, Grid]] = []
 
-    def __iter__(self) -> Iterator[Examined]:
-        for fault in self._faults:
-            examined, self._grids = Examined(fault), []
-            try:
-                self._examine(examined)
-            except NotApplicable as reason:
-                names = [WHOLE_FRAME] if fault.reshapes_frame else self._mechanisms
-                examined.scenarios = [
-                    each for name in names for each in self._declined(fault, name, str(reason))
-                ]
-            yield examined
+    def learn(self, column: Callable[[], _Column]) -> Learned:
+        examined = Learned()
+        try:
+            self._examine(examined, column)
+        except NotApplicable as reason:
+            names = [WHOLE_FRAME] if self._fault.reshapes_frame else self._mechanisms
+            examined.scenarios = [each for name in names for each in self._declined(name, str(reason))]
+        return examined
 
-    @cached_property
-    def _orderings(self) -> Orderings:
-        return Orderings(self._bench, self._faults[0].columns[0], self._drawn)
-
-    @cached_property
-    def _prober(self) -> Prober:
-        return Prober(self._bench, self._faults[0].columns[0])
-
-    def _examine(self, examined: Examined) -> None:
-        fault, bench = examined.fault, self._bench
+    def _examine(self, examined: Learned, column: Callable[[], _Column]) -> None:
+        fault, bench = self._fault, self._bench
         if fault.reshapes_frame:
             whole = Direct(bench, fault, [[]])
             examined.breaks = self._score(examined, whole, Everything(bench.table.rows))
             self._screen(examined, whole)
             return
-        path = choose_path(bench, fault, self._prober)
+        path = choose_path(bench, fault, column().prober)
         scattered = fault.corruption.scope is Scope.SCATTERED
-        selection = Scattered(bench, fault.columns, self._drawn) if scattered else self._orderings
+        drawn = [name for name in self._mechanisms if name != WORST_CASE]
+        selection = Scattered(bench, fault.columns, drawn) if scattered else column().orderings(drawn)
         examined.breaks = self._score(examined, path, selection)
         self._add_worst_case(examined, path)
         self._blame_cast(examined, path)
         self._screen(examined, path)
 
     def _score(
-        self, examined: Examined, path: Path, selection: Selection, listed: bool = True
+        self, examined: Learned, path: Path, selection: Selection, listed: bool = True
     ) -> Break | None:
-        fault, rates = examined.fault, self._rates(examined.fault)
+        rates = self._rates
         counts = self._bench.counts(rates)
         trials = iter(path.trials(selection, counts) if selection.series else [])
         grid = [
@@ -83,22 +114,22 @@ class Examiner:
             self._grids.append((selection, grid))
             examined.scenarios += [each for row in grid for each in row]
             for name, reason in selection.declined.items():
-                examined.scenarios += self._declined(fault, name, reason)
+                examined.scenarios += self._declined(name, reason)
         return find_break(path, selection, grid)
 
-    def _add_worst_case(self, examined: Examined, path: Path) -> None:
+    def _add_worst_case(self, examined: Learned, path: Path) -> None:
         """The finding gets its worst case even when that mechanism's scenarios are not asked for."""
         listed = WORST_CASE in self._mechanisms
-        scattered = examined.fault.corruption.scope is Scope.SCATTERED
+        scattered = self._fault.corruption.scope is Scope.SCATTERED
         if not scattered and (vectors := path.vectors()):
             worst = self._score(examined, path, Worst(self._bench, vectors), listed)
             # Where the search is not exact, a mechanism can be the worst found.
             examined.worst_case = min((each.rate for each in (worst, examined.breaks) if each), default=None)
         elif listed:
             why = "each column has rows of its own" if scattered else "the system fails with every row struck"
-            examined.scenarios += self._declined(examined.fault, WORST_CASE, why)
+            examined.scenarios += self._declined(WORST_CASE, why)
 
-    def _blame_cast(self, examined: Examined, path: Path) -> None:
+    def _blame_cast(self, examined: Learned, path: Path) -> None:
         harmful = [each for each in examined.scenarios if each.outcome.is_harmful]
         if not harmful or not any(edit.changes_dtype for edit in path.edits[0]):
             return
@@ -110,7 +141,7 @@ class Examiner:
         for scenario in harmful:
             scenario.cause = "cast" if outcome is scenario.outcome else "values"
 
-    def _screen(self, examined: Examined, path: Path) -> None:
+    def _screen(self, examined: Learned, path: Path) -> None:
         bench, (selection, grid), breaks = self._bench, self._grids[0], examined.breaks
         if bench.basic_screen and breaks:
             screening = Screening(bench.basic_screen, path.fault, path.edits)
@@ -127,14 +158,16 @@ class Examiner:
         elif grid:
             examined.fires_at = next((each.rate for each in grid[0] if each.rejected_by), None)
 
-    def _rates(self, fault: Fault) -> list[float]:
-        return [1.0] if fault.reshapes_frame else self._bench.options.scored_rates
+    @property
+    def _rates(self) -> list[float]:
+        return [1.0] if self._fault.reshapes_frame else self._bench.options.scored_rates
 
-    def _declined(self, fault: Fault, mechanism: str, reason: str) -> list[Scenario]:
+    def _declined(self, mechanism: str, reason: str) -> list[Scenario]:
+        fault = self._fault
         budget, outcome = budget_of(fault, self._bench.options), Outcome.NOT_APPLICABLE
         return [
             Scenario(**_identity(fault, mechanism, rate), outcome=outcome, budget=budget, reason=reason)
-            for rate in self._rates(fault)
+            for rate in self._rates
         ]
 
     def _scenario(self, path: Path, series: Series, rate: float, count: int, trial: Trial) -> Scenario:

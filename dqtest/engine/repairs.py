@@ -7,10 +7,9 @@ cleaners are fitted on the clean rows of the other.
 from __future__ import annotations
 
 import math
-import threading
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -23,8 +22,10 @@ from dqtest.engine.examine import choose_path
 from dqtest.engine.paths import Trial
 from dqtest.engine.probes import Prober
 from dqtest.engine.selections import Everything, Orderings, Scattered, Selection
-from dqtest.engine.workers import Progress, run_tasks
 from dqtest.errors import DqtestError, NotApplicable
+from dqtest.execution.board import Task
+from dqtest.execution.once import Once
+from dqtest.execution.runner import Runner
 from dqtest.metrics.measure import Draws, Measurement
 from dqtest.metrics.predictions import Predictions
 from dqtest.preflight.baseline import Baseline
@@ -54,17 +55,13 @@ class _Half:
         self.rows, self._others, self._baseline, self._whole = rows, others, baseline, bench.scorer
         table = bench.table.part(rows)
         scorer = bench.scorer.on(rows, bench.scorer.clean[rows], table.blocks)
-        self.bench = Bench(bench.system, table, scorer, bench.options, Mechanisms(table), stop=bench.stop)
-        self._behind: dict[str, _Behind | Failure] = {}
-        self._lock = threading.Lock()
+        self.bench = Bench(bench.system, table, scorer, bench.options, Mechanisms(table))
+        self._behind: Once[_Behind | Failure] = Once()
 
     def behind(self, recipe: Recipe | None) -> _Behind | Failure:
         if recipe is None:
             return _Behind(self.bench, 1)
-        with self._lock:
-            if recipe.name not in self._behind:
-                self._behind[recipe.name] = self._put_behind(recipe)
-        return self._behind[recipe.name]
+        return self._behind.get(recipe.name, lambda: self._put_behind(recipe))
 
     def trials(
         self, fault: Fault, mechanism: str, rate: float, recipes: Sequence[Recipe | None]
@@ -137,9 +134,7 @@ class Repairer:
             raise DqtestError(f"--cleaners needs at least {2 * MIN_ROWS} rows.", "Give more.")
         return [self._swap(each) for each in self._recipes]
 
-    def add_repairs(
-        self, findings: Sequence[Finding], examined: Sequence[Examined], jobs: int, progress: Progress
-    ) -> None:
+    def add_repairs(self, findings: Sequence[Finding], examined: Sequence[Examined], runner: Runner) -> None:
         wanted = {
             each.scenario: each
             for each in findings
@@ -148,16 +143,19 @@ class Repairer:
         tasks = [(wanted[it.id], each, it) for each in examined for it in each.scenarios if it.id in wanted]
         if not tasks or not self._divide():
             return
+        work = [Task(partial(self._repair_of, about, scenario)) for _, about, scenario in tasks]
+        for (finding, *_), repair in zip(
+            tasks, runner.run(work, Repair | None, "Trying cleaners"), strict=True
+        ):
+            finding.repair = repair
 
-        def work(task: tuple[Finding, Examined, Scenario]) -> None:
-            finding, about, scenario = task
-            if scenario.mechanism == WORST_CASE:
-                scenario = next(iter(about.let_through), about.scenarios[0])
-            with suppress(NotApplicable):  # as when the only cells that it changes are in the other half
-                finding.repair = self._repair(about.fault, scenario)
-            progress(sum(each.repair is not None for each in wanted.values()), len(tasks), "Trying cleaners")
-
-        run_tasks(work, tasks, jobs, self._bench.stop)
+    def _repair_of(self, about: Examined, scenario: Scenario) -> Repair | None:
+        if scenario.mechanism == WORST_CASE:
+            scenario = next(iter(about.let_through), about.scenarios[0])
+        try:
+            return self._repair(about.fault, scenario)
+        except NotApplicable:  # as when the only cells that it changes are in the other half
+            return None
 
     def _divide(self) -> bool:
         bench = self._bench

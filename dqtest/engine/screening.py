@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ import pandas as pd
 from dqtest.arrays import Array, Mask
 from dqtest.corruptions.corruption import Fault
 from dqtest.engine.selections import Selection
+from dqtest.execution.once import Once
 from dqtest.schemas.schema import Schema, Validate, Validation
 from dqtest.table.edits import Edit
 
@@ -29,10 +29,10 @@ class Screen:
     frame: pd.DataFrame
     literal: bool = False
     turn: threading.Lock = field(default_factory=threading.Lock)
-    across_rows: Callable[[frozenset[Hashable]], Validate | None] = field(init=False)
+    _across_rows: Once[Validate | None] = field(default_factory=Once)
 
-    def __post_init__(self) -> None:
-        self.across_rows = cache(self.schema.across_rows)
+    def across_rows(self, names: frozenset[Hashable]) -> Validate | None:
+        return self._across_rows.get(names, lambda: self.schema.across_rows(names))
 
 
 @dataclass(frozen=True)

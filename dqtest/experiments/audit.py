@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -14,12 +13,13 @@ from dqtest.engine.bench import Bench
 from dqtest.engine.examine import Examiner
 from dqtest.engine.repairs import CHEAP_CLEANERS, Repairer
 from dqtest.engine.screening import Screen
-from dqtest.engine.workers import Progress, choose_jobs, run_tasks, without_warnings
 from dqtest.errors import DqtestError, listing
-from dqtest.experiments.plan import Task, choose_mechanisms, chosen_columns, plan
+from dqtest.execution.digests import digest_of
+from dqtest.execution.keeping import is_cached
+from dqtest.execution.runner import Load, Runner, Watcher
+from dqtest.experiments.plan import choose_mechanisms, chosen_columns, plan
 from dqtest.experiments.recording import baseline_scores, not_run, record, schema_grade
 from dqtest.experiments.snapshots import SnapshotGate
-from dqtest.inference import Announce
 from dqtest.metrics.choice import BUILT_IN
 from dqtest.options import Options
 from dqtest.preflight.baseline import Baseline, score_baseline
@@ -36,6 +36,7 @@ from dqtest.schemas.loading import frame_for, load_schema
 from dqtest.system.cleaners import load_recipes
 from dqtest.system.code import with_code_loaded
 from dqtest.system.loading import name_of
+from dqtest.system.stock import is_h2o
 
 if TYPE_CHECKING:
     from dqtest.experiments.retrain import Retraining
@@ -52,49 +53,50 @@ def run_audit(
     model: Any,
     data: Any,
     options: Options,
-    announce: Announce,
-    progress: Progress,
+    watcher: Watcher,
     for_a_guard: Callable[[Baseline], None] | None = None,
 ) -> Audited:
     """`for_a_guard` may refuse the baseline before the work starts."""
     if options.update_snapshot and options.snapshot is None:
         raise DqtestError("There is no snapshot to update.", "Name its file with --snapshot.")
     gate = None if options.snapshot is None else SnapshotGate(options.snapshot, options)
-    with without_warnings():
-        loaded = with_code_loaded(options)
-        corruptions, mechanisms = (
-            choose_corruptions(loaded.corruptions),
-            choose_mechanisms(options.mechanisms),
-        )
-        if options.retrain and options.train is None:
-            raise DqtestError("--retrain has no rows to train on.", "Name their file with --train.")
-        recipes = load_recipes(options.cleaners or CHEAP_CLEANERS, options)
-        schema = None if options.schema is None else load_schema(options.schema)
-        baseline = score_baseline(model, data, loaded)
-        if for_a_guard:
-            for_a_guard(baseline)
-        scorer, options = baseline.scorer, with_exact_names(options, baseline.table, corruptions)
-        limits = choose_limits(options, baseline_scores(baseline), bool(scorer.tally.error(scorer.sums)))
-        if gate:
-            gate.require_comparable(baseline.system.task.name, baseline.target, scorer.metric.title)
-        # Masking cannot be checked on a system whose answers do not repeat.
-        engine = replace(options, engine=options.engine if baseline.repeats else "direct")
-        bench = Bench(baseline.system, baseline.table, scorer, engine, Mechanisms(baseline.table))
-        if schema is not None:
-            accepted = frame_for(schema, baseline.table.frame, baseline.all_columns())
-            bench = replace(bench, screen=Screen(schema, accepted, literal=options.engine == "direct"))
-        elif not (options.corruptions or for_a_guard):
-            bench = replace(bench, basic_screen=Screen(BasicSchema(bench.table), bench.table.frame))
-        tasks = plan(bench, corruptions, mechanisms)
-        repairer = Repairer(bench, baseline, recipes)
-        swaps = repairer.swaps() if options.cleaners else []
-        retraining = _retraining(model, data, baseline, replace(options, metric=loaded.metric))
-        announce(baseline.inferences)
-        is_safe = baseline.system.stock and not callable(options.metric)
-        jobs = choose_jobs(options.jobs, is_safe, bench.table.frame.size)
-        examined = _examine(bench, tasks, jobs, progress)
-        unused = _unused(corruptions, examined)
-        audit = record(model, data, baseline, [s for each in examined for s in each.scenarios], options)
+    loaded = with_code_loaded(options)
+    corruptions, mechanisms = (
+        choose_corruptions(loaded.corruptions),
+        choose_mechanisms(options.mechanisms),
+    )
+    if options.retrain and options.train is None:
+        raise DqtestError("--retrain has no rows to train on.", "Name their file with --train.")
+    recipes = load_recipes(options.cleaners or CHEAP_CLEANERS, options)
+    schema = None if options.schema is None else load_schema(options.schema)
+    baseline = score_baseline(model, data, loaded)
+    if for_a_guard:
+        for_a_guard(baseline)
+    scorer, options = baseline.scorer, with_exact_names(options, baseline.table, corruptions)
+    limits = choose_limits(options, baseline_scores(baseline), bool(scorer.tally.error(scorer.sums)))
+    if gate:
+        gate.require_comparable(baseline.system.task.name, baseline.target, scorer.metric.title)
+    # Masking cannot be checked on a system whose answers do not repeat.
+    engine = replace(options, engine=options.engine if baseline.repeats else "direct")
+    bench = Bench(baseline.system, baseline.table, scorer, engine, Mechanisms(baseline.table))
+    if schema is not None:
+        accepted = frame_for(schema, baseline.table.frame, baseline.all_columns())
+        bench = replace(bench, screen=Screen(schema, accepted, literal=options.engine == "direct"))
+    elif not (options.corruptions or for_a_guard):
+        bench = replace(bench, basic_screen=Screen(BasicSchema(bench.table), bench.table.frame))
+    examiner = Examiner(bench, plan(bench, corruptions, mechanisms))
+    repairer = Repairer(bench, baseline, recipes)
+    swaps = repairer.swaps() if options.cleaners else []
+    retraining = _retraining(model, data, baseline, replace(options, metric=loaded.metric), watcher)
+    check: Callable[[], object] = bench.require_the_baseline if baseline.repeats else bool
+    if options.timeout:
+        check()
+    watcher.announce(baseline.inferences)
+    load = _load(baseline, loaded)
+    with Runner(options, load, watcher, [examiner], check) as runner:
+        examined = examiner.run(runner, _digest(bench) if baseline.repeats and is_cached(options) else None)
+    unused = _unused(corruptions, examined)
+    audit = record(model, data, baseline, [s for each in examined for s in each.scenarios], options)
     audit.not_run = not_run(baseline, options, corruptions, mechanisms)
     if bench.screen:
         audit.schema = schema_grade(bench.screen.schema, options.schema, examined)
@@ -106,25 +108,28 @@ def run_audit(
     changes = audit.snapshot.changes if audit.snapshot else []
     regressed = {each.scenario for each in changes if each.status.is_regression}
     findings = sum_up(examined, scorer.metric, regressed)
-    with without_warnings():
-        if options.cleaners or not (options.corruptions or for_a_guard):
-            repairer.add_repairs(findings, examined, jobs, progress)
-        audit = replace(audit, **vars(decision), findings=findings, cleaners=swaps)
-        if not for_a_guard:
-            audit.routing = find_routes(baseline, chosen_columns(bench))
-            cite_routes(findings, audit.routing)
-        if retraining:
-            retraining.add_remedies(findings, audit.scenarios)
-            audit.mismatch, audit.study = retraining.run(progress)
+    if options.cleaners or not (options.corruptions or for_a_guard):
+        # The cleaners are fitted here, on rows that no worker has.
+        with Runner(options, replace(load, can_travel=False), watcher) as runner:
+            repairer.add_repairs(findings, examined, runner)
+    audit = replace(audit, **vars(decision), findings=findings, cleaners=swaps)
+    if not for_a_guard:
+        audit.routing = find_routes(baseline, chosen_columns(bench))
+        cite_routes(findings, audit.routing)
+    if retraining:
+        retraining.add_remedies(findings, audit.scenarios)
+        audit.mismatch, audit.study = retraining.run()
     return Audited(audit, baseline, bench, examined)
 
 
-def _retraining(model: Any, data: Any, baseline: Baseline, options: Options) -> Retraining | None:
+def _retraining(
+    model: Any, data: Any, baseline: Baseline, options: Options, watcher: Watcher
+) -> Retraining | None:
     if not options.retrain:
         return None
     from dqtest.experiments.retrain import Retraining
 
-    return Retraining(name_of(model), name_of(data), baseline, options)
+    return Retraining(name_of(model), name_of(data), baseline, options, watcher)
 
 
 def _decision(audit: Audit, limits: Sequence[Limit]) -> Decision:
@@ -142,8 +147,7 @@ def _unless_memorised(decision: Decision, baseline: Baseline, options: Options) 
     vouched = options.held_out or options.train is not None or baseline.target is None
     if decision.verdict is not Verdict.PASS or vouched:
         return decision
-    with without_warnings():
-        doubt = suspect_memory(baseline.table, baseline.scorer)
+    doubt = suspect_memory(baseline.table, baseline.scorer)
     if doubt is None:
         return decision
     return Decision(
@@ -155,21 +159,31 @@ def _unless_memorised(decision: Decision, baseline: Baseline, options: Options) 
     )
 
 
-def _examine(bench: Bench, tasks: Sequence[Task], jobs: int, progress: Progress) -> list[Examined]:
-    total, done, counting = sum(len(task.faults) for task in tasks), 0, threading.Lock()
-    progress(0, total)
+def _load(baseline: Baseline, options: Options) -> Load:
+    # A user's schema or fault is copied to another process only if they ask for workers.
+    is_plain = options.schema is None and not any(map(callable, options.corruptions))
+    is_asked = options.jobs is not None or options.scheduler is not None
+    return Load(
+        baseline.table.frame.size,
+        is_stock=baseline.system.stock and not callable(options.metric),
+        can_travel=(is_plain or is_asked) and not is_h2o(baseline.loaded),
+    )
 
-    def work(task: Task) -> list[Examined]:
-        nonlocal done
-        results = []
-        for examined in Examiner(bench, task.faults, task.mechanisms):
-            results.append(examined)
-            with counting:
-                done += 1
-                progress(done, total)
-        return results
 
-    return [each for results in run_tasks(work, tasks, jobs, bench.stop) for each in results]
+def _digest(bench: Bench) -> str | None:
+    """Which faults there are is no part of it, so that a larger audit finds the tasks of a smaller."""
+    system, table, scorer, options = bench.system, bench.table, bench.scorer, bench.options
+    return digest_of(
+        (system.task, system.answer, system.score, system.stock, system.failures.expected),
+        (table.frame, [it and it.values for it in (table.group, table.time, table.driver)]),
+        (scorer.metric, scorer.tally.truth, scorer.clean),
+        bench.screen and (bench.screen.schema, bench.screen.frame),
+        (
+            options.settings(but=["columns", "mechanisms"]),
+            bool(options.corruptions),
+            bool(bench.basic_screen),
+        ),
+    )
 
 
 def _unused(corruptions: Sequence[Corruption], examined: Sequence[Examined]) -> list[Corruption]:

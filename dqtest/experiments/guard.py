@@ -12,14 +12,13 @@ from typing import Any
 import numpy as np
 
 from dqtest.arrays import Array
-from dqtest.engine.workers import Progress, without_warnings
 from dqtest.errors import DqtestError, listing
+from dqtest.execution.runner import Watcher
 from dqtest.experiments.audit import run_audit
 from dqtest.guarding.as_expectations import as_json_text, has_an_equal
 from dqtest.guarding.as_pandera import as_source, literal
 from dqtest.guarding.deriving import Design, derive
 from dqtest.guarding.proof import prove
-from dqtest.inference import Announce
 from dqtest.options import Options
 from dqtest.preflight.baseline import Baseline
 from dqtest.results.outcomes import Verdict
@@ -34,12 +33,10 @@ _BLOCKS = 24
 _BATCHES = {"schema.py": (200, 3), "expectations.json": (10, 1)}
 
 
-def run_guard(
-    model: Any, data: Any, options: Options, announce: Announce, progress: Progress
-) -> tuple[Audit, dict[str, str]]:
+def run_guard(model: Any, data: Any, options: Options, watcher: Watcher) -> tuple[Audit, dict[str, str]]:
     """The audit with its guard, and the text of each of the guard's files."""
-    audit, baseline, bench, examined = run_audit(model, data, options, announce, progress, _require_a_fit)
-    with without_warnings(), TemporaryDirectory() as folder:
+    audit, baseline, bench, examined = run_audit(model, data, options, watcher, _require_a_fit)
+    with TemporaryDirectory() as folder:
         reference, held_out = _split(bench.table, options.batch_rows)
         design = derive(bench, examined, baseline.expected, reference)
         files, proofs = {"schema.py": as_source(design)}, []

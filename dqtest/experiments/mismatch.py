@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from dqtest.cleaning.duplicates import first_copies
 from dqtest.cleaning.profile import profiles_of
-from dqtest.engine.workers import Progress, choose_jobs, without_warnings
 from dqtest.errors import DqtestError, listing
+from dqtest.execution.runner import Runner, Watcher
 from dqtest.experiments.recording import record_training
-from dqtest.inference import Announce, Inference
+from dqtest.inference import Inference
 from dqtest.options import Options
 from dqtest.results.matrix import analyse
 from dqtest.results.matrix_records import Mismatch
@@ -37,16 +36,13 @@ SPLITS = 10
 MAX_SCORES = 50_000_000
 
 
-def run_mismatch(model: Any, data: Any, options: Options, announce: Announce, progress: Progress) -> Audit:
+def run_mismatch(model: Any, data: Any, options: Options, watcher: Watcher) -> Audit:
     inferences: list[Inference] = []
-    with without_warnings():
-        recipes, learners = load_recipes(options.cleaners, options), load_learners(model, options, inferences)
-        problem = read_problem(learners, data, with_code_loaded(options), inferences)
-        recipes = recipes or usual_recipes(problem, learners, small=False)
-        splits = make_splits(problem, options.splits or SPLITS)
-        found = measure_matrix(
-            problem, learners, recipes, splits, lambda more: announce(inferences + more), progress
-        )
+    recipes, learners = load_recipes(options.cleaners, options), load_learners(model, options, inferences)
+    problem = read_problem(learners, data, with_code_loaded(options), inferences)
+    recipes = recipes or usual_recipes(problem, learners, small=False)
+    splits = make_splits(problem, options.splits or SPLITS)
+    found = measure_matrix(problem, learners, recipes, splits, watcher, inferences)
     first = next(it for it in found.cells if it.train == it.test and it.outcome is Outcome.TOLERATED)
     return replace(
         record_training(
@@ -64,8 +60,8 @@ def measure_matrix(
     learners: Sequence[Learner],
     recipes: Sequence[Recipe],
     splits: list[Split],
-    announce: Callable[[list[Inference]], None],
-    progress: Progress,
+    watcher: Watcher,
+    said: Sequence[Inference] = (),
 ) -> Mismatch:
     options, fits = problem.options, len(learners) * len(recipes) * len(splits)
     if len(recipes) < 2:
@@ -75,11 +71,16 @@ def measure_matrix(
             f"Models, cells, splits and groups come to over the limit of {MAX_SCORES:,} scores.",
             "Give fewer.",
         )
-    jobs = choose_jobs(options.jobs, all(each.stock for each in learners), problem.frame.size)
-    trainers = [Trainer(each, problem, alone=jobs == 1) for each in learners]
+    load = problem.load(learners)
+    trainers = [Trainer(each, problem, alone=load.is_alone(options)) for each in learners]
     plan = f"{count(len(learners), 'model')} x {len(recipes)} cleanings x {count(len(splits), 'split')}"
-    announce([*problem.inferences, Inference(f"It takes up to {fits:,} fits: {plan}.", "--splits")])
-    grid = GridRun(problem, trainers, recipes, splits).run(jobs, partial(progress, doing="Training"))
+    if not options.retrain:
+        watcher.announce(
+            [*said, *problem.inferences, Inference(f"It takes up to {fits:,} fits: {plan}.", "--splits")]
+        )
+    work = GridRun(problem, trainers, recipes, splits)
+    with Runner(options, load, watcher, [work]) as runner:
+        grid = work.run(runner)
     for place, learner in enumerate(learners):
         if not grid.fitted[place].any():
             raise DqtestError(

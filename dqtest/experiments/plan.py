@@ -1,9 +1,8 @@
-"""Lists the faults of an audit, in tasks that can run on their own."""
+"""Lists the faults of an audit, each with its mechanisms."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -21,12 +20,6 @@ MAX_ROW_DRAWS = 100_000_000
 _RANKING_ROWS = 2000
 
 
-@dataclass(frozen=True)
-class Task:
-    faults: list[Fault]
-    mechanisms: Sequence[str]
-
-
 def choose_mechanisms(wanted: Sequence[str]) -> Sequence[str]:
     for name in wanted:
         if name not in ALL_MECHANISMS:
@@ -40,8 +33,10 @@ def chosen_columns(bench: Bench) -> list[Column]:
     return [column for column in bench.table.columns if column in named or not named]
 
 
-def plan(bench: Bench, corruptions: Sequence[Corruption], mechanisms: Sequence[str]) -> list[Task]:
-    """Scattered gaps come first because they take longest; then one task for each column."""
+def plan(
+    bench: Bench, corruptions: Sequence[Corruption], mechanisms: Sequence[str]
+) -> list[tuple[Fault, Sequence[str]]]:
+    """Scattered gaps come first because they take longest; then the faults of each column."""
     options, columns = bench.options, chosen_columns(bench)
     # Each draw of scattered gaps is a call to the model, so they keep to one mechanism unless more are named.
     scattered = mechanisms if options.mechanisms else ["mcar"]
@@ -52,13 +47,13 @@ def plan(bench: Bench, corruptions: Sequence[Corruption], mechanisms: Sequence[s
                 Fault(corruption, aim, s) for s in corruption.severities
             ]
     _require_a_feasible_grid(sum(map(len, by_first_column.values())), mechanisms, bench)
-    tasks = [
-        Task([fault], scattered)
+    first = [
+        (fault, scattered)
         for corruption in corruptions
         if corruption.scope is Scope.SCATTERED
         for fault in _scattered(bench, corruption, columns)
     ]
-    return tasks + [Task(faults, mechanisms) for faults in by_first_column.values() if faults]
+    return [*first, *((fault, mechanisms) for faults in by_first_column.values() for fault in faults)]
 
 
 def _require_a_feasible_grid(faults: int, mechanisms: Sequence[str], bench: Bench) -> None:

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from dqtest.corruptions.mechanisms import WORST_CASE
-from dqtest.engine.workers import Progress
+from dqtest.execution.runner import Watcher
 from dqtest.experiments.mismatch import measure_matrix, usual_recipes
 from dqtest.experiments.study import Studying
 from dqtest.options import Options
@@ -33,7 +33,8 @@ SMALL_STUDY = {"mechanisms": ("mcar",), "column_shares": (0.25,), "rates": (0.3,
 class Retraining:
     """Making it refuses what cannot be retrained, before the audit's own work."""
 
-    def __init__(self, model: str, data: str, baseline: Baseline, options: Options) -> None:
+    def __init__(self, model: str, data: str, baseline: Baseline, options: Options, watcher: Watcher) -> None:
+        self._watcher = watcher
         options = replace(options, time=None, driver=None, columns=(), task=baseline.system.task.name)
         learner = learner_of(baseline.loaded, model, load(options.fit, options, []), options)
         makes_inputs = baseline.front.takes and set(baseline.front.takes) != set(baseline.table.frame)
@@ -48,7 +49,7 @@ class Retraining:
         small = replace(options, **SMALL_STUDY, ranking="permutation", stated=frozenset(SMALL_STUDY))  # type: ignore[arg-type]
         whole = Split(np.arange(training_rows), np.arange(training_rows, rows))
         self._studying = Studying([(data, problem, whole)], self._learners, Plan.of(small))
-        self._studying.outlook()
+        self._studying.require_references()
         system = learner if baseline.front.cleaner is None else behind(baseline.front, learner)
         self._remedies = Remedies(problem, Trainer(system, problem, alone=True), whole)
 
@@ -62,8 +63,6 @@ class Retraining:
         for each in harmful[:MOST_REMEDIES]:
             each.remedy = self._remedies.try_out(by_id[each.scenario])
 
-    def run(self, progress: Progress) -> tuple[Mismatch, Study]:
-        matrix = measure_matrix(
-            self._problem, self._learners, self._recipes, self._splits, lambda _: None, progress
-        )
-        return matrix, self._studying.run(progress)
+    def run(self) -> tuple[Mismatch, Study]:
+        matrix = measure_matrix(self._problem, self._learners, self._recipes, self._splits, self._watcher)
+        return matrix, self._studying.run(self._watcher)

@@ -2,26 +2,25 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from dqtest.arrays import finite
-from dqtest.engine.workers import Progress, choose_jobs, run_fits, without_warnings
 from dqtest.errors import DqtestError, listing
+from dqtest.execution.board import Task
+from dqtest.execution.runner import Runner, Watcher
 from dqtest.experiments.recording import record_training
-from dqtest.inference import Announce, Inference
+from dqtest.inference import Inference
 from dqtest.options import Options
 from dqtest.results import study
 from dqtest.results.advice import recommendation
 from dqtest.results.records import Audit
 from dqtest.results.study_records import Studied, Study
 from dqtest.results.trials import interval_of
-from dqtest.retraining.course import Course
+from dqtest.retraining.course import Course, run_courses
 from dqtest.retraining.plan import Plan
 from dqtest.retraining.problem import Problem
 from dqtest.retraining.reading import read_problem
@@ -37,24 +36,24 @@ MAX_FITS = 1_000_000
 MAX_DATASETS = 100
 
 
-def run_study(model: Any, data: Any, options: Options, announce: Announce, progress: Progress) -> Audit:
+def run_study(model: Any, data: Any, options: Options, watcher: Watcher) -> Audit:
     if len(given := [data, *options.also_data]) > MAX_DATASETS:
         raise DqtestError(f"There are more datasets than the limit of {MAX_DATASETS}.", "Give fewer.")
     inferences: list[Inference] = []
-    with without_warnings():
-        loaded = with_code_loaded(options)
-        plan, learners = Plan.of(loaded), load_learners(model, options, inferences)
-        problems = [read_problem(learners, each, loaded, inferences) for each in given]
-        if len({each.task for each in problems}) > 1:
-            raise DqtestError(
-                "Some datasets look like classification, and some like regression.", "Pass --task."
-            )
-        names = distinct(list(map(name_of, given)))
-        parts = [(name, it, make_splits(it, 1)[0]) for name, it in zip(names, problems, strict=True)]
-        studying = Studying(parts, learners, plan)
-        inferences = list(dict.fromkeys([*inferences, *(it for each in problems for it in each.inferences)]))
-        announce([*inferences, studying.outlook()])
-        found = studying.run(progress)
+    loaded = with_code_loaded(options)
+    plan, learners = Plan.of(loaded), load_learners(model, options, inferences)
+    problems = [read_problem(learners, each, loaded, inferences) for each in given]
+    if len({each.task for each in problems}) > 1:
+        raise DqtestError("Some datasets look like classification, and some like regression.", "Pass --task.")
+    names = distinct(list(map(name_of, given)))
+    parts = [(name, it, make_splits(it, 1)[0]) for name, it in zip(names, problems, strict=True)]
+    studying = Studying(parts, learners, plan)
+
+    def announce(outlook: Inference) -> None:
+        inferences[:] = dict.fromkeys([*inferences, *(it for each in problems for it in each.inferences)])
+        watcher.announce([*inferences, outlook])
+
+    found = studying.run(watcher, announce)
     if not any(each.best for each in found.advice):
         reasons = dict.fromkeys(each.reason for each in found.cells)
         raise DqtestError(
@@ -77,46 +76,51 @@ class Studying:
     def __init__(
         self, parts: Sequence[tuple[str, Problem, Split]], learners: Sequence[Learner], plan: Plan
     ) -> None:
-        self._plan, self._stop, self._fits = plan, threading.Event(), 0
+        self._plan = plan
         cells = sum(len(recipes) for *_, recipes in plan.faults) * len(plan.mechanisms) * len(plan.rates)
         if cells * len(plan.column_shares) * plan.repeats * len(learners) * len(parts) > MAX_FITS:
             raise DqtestError(
                 f"The grid has more fits than the limit of {MAX_FITS:,}.", "Split it into several."
             )
-        is_safe = all(it.stock for it in learners) and not callable(plan.options.metric)
-        self._jobs = choose_jobs(
-            plan.options.jobs, is_safe, max(problem.frame.size for _, problem, _ in parts)
-        )
+        self._load = max((problem.load(learners) for _, problem, _ in parts), key=lambda each: each.cells)
+        alone = self._load.is_alone(plan.options)
         self._courses = [
-            Course(
-                name, problem, [Trainer(it, problem, alone=self._jobs == 1) for it in learners], split, plan
-            )
+            Course(name, problem, [Trainer(it, problem, alone) for it in learners], split, plan)
             for name, problem, split in parts
         ]
-        for course in self._courses:
-            if filled := [each.name for each in course.subjects if each.needs_filling]:
-                says = f"The data has gaps, so the reference of {listing(filled)} gets the naive treatment."
-                course.problem.inferences.append(Inference(says, "--na-values"))
 
-    def outlook(self) -> Inference:
+    def require_references(self) -> None:
+        for course in self._courses:
+            for subject in course.subjects:
+                course.reference(subject, {}, 0)
+
+    def run(self, watcher: Watcher, announce: Callable[[Inference], None] | None = None) -> Study:
+        """`announce` is told how long it will take, once that and all inferences are known."""
+        courses, faults = self._courses, self._plan.faults
+        subjects = [each for course in courses for each in course.subjects]
+        shared = [*courses, *subjects, *(each for fault, _, recipes in faults for each in (fault, *recipes))]
+        with Runner(self._plan.options, self._load, watcher, shared) as runner:
+            if runner.starts_on_workers:  # a model that dies of gaps must show that there, not here
+                runner.run([Task(each.takes_any_gaps) for each in subjects], bool, "Starting workers")
+            for course in courses:
+                if filled := [each.name for each in course.subjects if each.needs_filling]:
+                    says = (
+                        f"The data has gaps, so the reference of {listing(filled)} gets the naive treatment."
+                    )
+                    course.problem.inferences.append(Inference(says, "--na-values"))
+            if announce:
+                announce(self._outlook(runner.width))
+            run_courses(courses, runner)
+        return self._concluded()
+
+    def _outlook(self, width: int) -> Inference:
         """It is shown and not stored, since it depends on the machine."""
         fits, seconds = np.sum([each.foresee() for each in self._courses], axis=0)
-        self._fits = int(fits)
         return Inference(
-            f"It takes up to {self._fits:,} fits, and about {duration(seconds / self._jobs)}.", "--repeats"
+            f"It takes up to {int(fits):,} fits, and about {duration(seconds / width)}.", "--repeats"
         )
 
-    def run(self, progress: Progress) -> Study:
-        trainers = [subject.trainer for course in self._courses for subject in course.subjects]
-        total = max(self._fits, 1)
-
-        def work(task_of: Callable[[Any], Any], task: Any) -> Any:
-            done = task_of(task)
-            progress(min(sum(each.fits for each in trainers), total), total, "Training")
-            return done
-
-        for course in self._courses:
-            course.run(lambda task_of, tasks: run_fits(partial(work, task_of), tasks, self._jobs, self._stop))
+    def _concluded(self) -> Study:
         references = {
             (course.name, name): study.Reference(
                 np.array(scores), course.fold.measures, course.problem.scorer

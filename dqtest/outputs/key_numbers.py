@@ -44,7 +44,12 @@ def _of_faults(audit: Audit) -> Numbers:
     outcomes = Counter(each.outcome for each in audit.findings)
     let_through = [it for it in audit.scenarios if not it.rejected_by and it.mechanism != WORST_CASE]
     routine = [it for it in audit.scenarios if not it.rejected_by and it.gate is Gate.ROUTINE]
-    breaking = [(it.breaking_rate, it.outcome) for it in audit.findings if it.breaking_rate]
+    # A finding that breaks a limit shows that scenario, whose outcome need not be the harmful one.
+    breaking = [
+        (it.breaking_rate, Outcome.SILENT if it.outcome is Outcome.TOLERATED else it.outcome)
+        for it in audit.findings
+        if it.breaking_rate
+    ]
     return {
         "scenarios": len(audit.scenarios),
         "worst_loss": _highest(each.loss for each in let_through),

@@ -91,7 +91,7 @@ def _entry(audit: Audit, found: Mismatch, alike: Sequence[Cell]) -> Entry:
     train, test = (it if it == steps[it] else f"{it} ({steps[it]})" for it in (cell.train, cell.test))
     said = f"Trained under {train} and served under {test}, {cell.model}"
     if cell.outcome is Outcome.CRASH:
-        said += f" crashes: {cell.reason}."
+        said += f" crashes: {str(cell.reason).removesuffix('.')}."
     elif cell.outcome is Outcome.ROWS_LOST:
         said += f" answers for only {percent(cell.returned or 0)} of the rows."
     elif cell.loss is None:

@@ -30,7 +30,7 @@ def progress_bar() -> Iterator[Callable[..., None]]:
     task = bar.add_task("", total=None)
     timer = threading.Timer(DELAY, bar.start)
 
-    def advance(done: int, total: int, doing: str = "Injecting faults") -> None:
+    def advance(done: int, total: int, doing: str) -> None:
         bar.update(task, completed=done, total=total, description=doing)
         if timer.ident is None:  # the preflight has printed its lines, so the bar cannot run into them
             timer.start()

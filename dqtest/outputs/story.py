@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
+from dqtest.corruptions.mechanisms import WORST_CASE
 from dqtest.errors import DqtestError, listing
 from dqtest.metrics.choice import title_of
 from dqtest.outputs import mismatch_story, repair_story, routing_story, schema_story, study_story
 from dqtest.outputs.parts import Entry, Line, Section, Story, first_of, name_of
 from dqtest.results.advice import recommendation
 from dqtest.results.outcomes import Outcome, Verdict
-from dqtest.results.records import Audit, Comparison, Finding, FindingChange, Harm, Status
+from dqtest.results.records import Audit, Comparison, Finding, FindingChange, FindingKey, Harm, Status
 from dqtest.words import count, percent, score
 
 ERROR = "error"  # the verdict of a check that could not audit
@@ -50,9 +51,11 @@ def findings_that_matter(audit: Audit) -> list[Section]:
         else "Over the budget, without failing the gate"
     )
     beside = asides(audit)
+    failed = sorted((it for it in audit.scenarios if it.verdict is Verdict.FAIL), key=lambda it: -it.rate)
+    failing_from = {each.key: each.rate for each in failed}
     return [
-        _section("Fails the gate", failing, shown, beside),
-        _section(let_through, exposure, MOST_ENTRIES - shown, beside),
+        _section("Fails the gate", failing, shown, beside, failing_from),
+        _section(let_through, exposure, MOST_ENTRIES - shown, beside, {}),
     ]
 
 
@@ -160,7 +163,11 @@ def _folded(findings: Sequence[Finding]) -> list[list[Finding]]:
 
 
 def _section(
-    title: str, stories: Sequence[Sequence[Finding]], room: int, asides: Mapping[str, str]
+    title: str,
+    stories: Sequence[Sequence[Finding]],
+    room: int,
+    asides: Mapping[str, str],
+    failing_from: Mapping[FindingKey, float],
 ) -> Section:
     entries = []
     for first, *alike in stories[:room]:
@@ -171,12 +178,17 @@ def _section(
         elsewhere = (name for each in alike if each.corruption != _SCATTERED for name in each.columns)
         if columns := dict.fromkeys(name for name in elsewhere if name not in first.columns):
             sentences.append(f"Likewise in {listing(columns, 3)}.")
-        rate = percent(first.breaking_rate) if first.breaking_rate else "-"
-        if first.outcome.is_harmful and not first.breaking_rate:
-            rate = percent(first.worst_case or 1)
+        rate = percent(_from_which_rate(first, failing_from))
         entries.append(Entry([rate, " ".join(sentences)], next_step(first), first.scenario))
     remark = f"{first_of(room, len(stories))}by the share of rows from which it hurts"
     return Section(title, remark, ["From", "Finding"], entries)
+
+
+def _from_which_rate(finding: Finding, failing_from: Mapping[FindingKey, float]) -> float:
+    """A limit, or the worst case where it gates, can fail below the breaking rate."""
+    in_the_worst_case = finding.scenario.rsplit("|", 2)[1] == WORST_CASE
+    rates = finding.breaking_rate, failing_from.get(finding.key), in_the_worst_case and finding.worst_case
+    return min(filter(None, rates), default=finding.worst_case or 1)
 
 
 def _against_the_snapshot(change: FindingChange) -> Iterator[str]:
@@ -230,7 +242,10 @@ def _rest(audit: Audit) -> Iterator[Line]:
 
 def tally(audit: Audit) -> Iterator[Line]:
     if crashes := [each for each in _exposure(audit) if each.outcome is Outcome.CRASH]:
-        yield "Raises on", listing(dict.fromkeys(each.corruption for each in crashes), 6) + " (not gated)"
+        yield (
+            "Raises on",
+            listing(dict.fromkeys(each.corruption for each in crashes), 6) + " (none fails the gate)",
+        )
     for reason, number in Counter(each.excluded for each in audit.scenarios if each.excluded).items():
         yield "Excluded", f"{count(number, 'scenario')}: {reason}"
     outcomes = Counter(each.outcome for each in audit.findings)

@@ -15,7 +15,8 @@ def recommendation(found: Study, audit: Audit) -> str:
 
 def in_words(advice: Advice, found: Study, audit: Audit) -> str:
     several = len({each.corruption for each in found.advice}) > 1
-    return f"For {advice.corruption}: " * several + _in_words(advice, found, audit)
+    said = _in_words(advice, found, audit)
+    return f"For {advice.corruption}, {said[0].lower()}{said[1:]}" if several else said
 
 
 def _in_words(advice: Advice, found: Study, audit: Audit) -> str:

@@ -39,10 +39,9 @@ class Break:
 
 
 @dataclass
-class Examined:
-    """All that the engine learned about one fault."""
+class Learned:
+    """All that the engine learned about one fault, as plain values."""
 
-    fault: Fault
     scenarios: list[Scenario] = field(default_factory=list)
     breaks: Break | None = None
     worst_case: float | None = None
@@ -56,6 +55,20 @@ class Examined:
         """The harmful scenarios that no schema caught, lowest rate first."""
         harmful = [it for it in self.scenarios if it.outcome.is_harmful and it.mechanism != WORST_CASE]
         return sorted(harmful, key=lambda each: (each.rate, -(each.loss or 0)))
+
+
+@dataclass(kw_only=True)
+class Examined(Learned):
+    fault: Fault
+
+    @classmethod
+    def of(cls, fault: Fault, learned: Learned) -> Examined:
+        examined = cls(fault=fault, **vars(learned))
+        if breaks := learned.breaks:  # read from disk, it has a copy of its scenario
+            examined.breaks = Break(
+                breaks.rate, next(it for it in learned.scenarios if it.id == breaks.scenario.id)
+            )
+        return examined
 
 
 def sum_up(examined: Iterable[Examined], metric: Metric, regressed: Collection[str]) -> list[Finding]:

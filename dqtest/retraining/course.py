@@ -5,8 +5,9 @@ from __future__ import annotations
 import time
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
-from itertools import product
+from functools import cache, partial
+from itertools import islice, product
+from typing import Any
 
 import numpy as np
 
@@ -14,14 +15,18 @@ from dqtest.arrays import Array, rows_at
 from dqtest.cleaning.gaps import DeleteRows, DiscardColumns
 from dqtest.corruptions.corruption import Corruption, Fault, Scope, Severity
 from dqtest.errors import DqtestError, NotApplicable
+from dqtest.execution.board import Task
+from dqtest.execution.cache import Numbers
+from dqtest.execution.digests import digest_of, key_from
+from dqtest.execution.once import Latest, Once
+from dqtest.execution.runner import Runner
 from dqtest.results.trials import Condition, Trials
 from dqtest.retraining.fold import BLOCKS, Fold
-from dqtest.retraining.once import Once
 from dqtest.retraining.plan import Plan
 from dqtest.retraining.problem import Problem
 from dqtest.retraining.splits import Split
 from dqtest.retraining.striking import Strike, Striker
-from dqtest.retraining.subject import Runner, Subject
+from dqtest.retraining.subject import Settings, Subject
 from dqtest.retraining.trainer import Trainer
 from dqtest.retraining.variants import Side, Variant, Variants
 from dqtest.system.cleaners import Recipe
@@ -39,11 +44,42 @@ class _Table:
     uses: list[tuple[Subject, dict[str, Trials]]] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class _Scored:
+    trained_on: float
+    scores: Numbers
+    failure: str | None
+
+
+def run_courses(courses: Sequence[Course], runner: Runner) -> None:
+    """Each stage takes all the datasets and models together, to keep many workers busy."""
+
+    def stage(doing: str, kind: Any, parts: Sequence[Sequence[Task[Any]]]) -> list[list[Any]]:
+        results = iter(runner.run([task for part in parts for task in part], kind, doing))
+        return [list(islice(results, len(part))) for part in parts]
+
+    subjects, tries = [(it, each) for it in courses for each in it.subjects], courses[0].plan.options.tune
+    tuned = stage("Tuning", list[float], [each.tuning(tries) for _, each in subjects])
+    for (_, subject), scores in zip(subjects, tuned, strict=True):
+        subject.adopt_the_best(tries, scores)
+    ranked = stage("Ranking columns", list[float], [each.ranking(it.ranking) for it, each in subjects])
+    for (_, subject), scores in zip(subjects, ranked, strict=True):
+        subject.adopt_the_ranking(scores)
+    references = stage("Training references", Numbers, [it.reference_tasks(each) for it, each in subjects])
+    for (course, subject), scores in zip(subjects, references, strict=True):
+        course.references[subject.name] = scores
+    planned = [each for course in courses for each in course.trial_tasks()]
+    for (_, trials, repeat), found in zip(
+        planned, runner.run([it[0] for it in planned], _Scored, "Training"), strict=True
+    ):
+        trials.trained_on[repeat], trials.by_repeat[repeat] = found.trained_on, found.failure or found.scores
+
+
 class Course:
     def __init__(
         self, name: str, problem: Problem, trainers: Sequence[Trainer], split: Split, plan: Plan
     ) -> None:
-        self.name, self.problem, self._plan, options = name, problem, plan, plan.options
+        self.name, self.problem, self.plan, options = name, problem, plan, plan.options
         self.fold = Fold(problem, split.test, BLOCKS)
         self.raw = Variant(Side.of(problem, split.train), self.fold.side)
         self.subjects = [Subject(problem, each, self.raw.train) for each in trainers]
@@ -55,6 +91,7 @@ class Course:
         }
         self.references: dict[str, list[Array]] = {}
         self.trials: list[Trials] = []
+        self._latest: Latest[tuple[Variants, Variant]] = Latest()
         self._scores: Once[Array | Failure] = Once()
         # Only where the training rows stay whole can one fit serve several test sets.
         kept = len(trainers) * max(len(it) + len(plan.column_shares) for *_, it in plan.faults)
@@ -62,10 +99,10 @@ class Course:
 
     def foresee(self) -> tuple[int, float]:
         """How many fits there are at most, and about how many seconds of work; from a few of them."""
-        plan, fits, seconds, tables = self._plan, 0, 0.0, 0
+        plan, fits, seconds, tables = self.plan, 0, 0.0, 0
         for subject in self.subjects:
             started = time.perf_counter()
-            self._reference(subject, 0)
+            self.reference(subject, {}, 0)
             taken = time.perf_counter() - started
             own = subject.fits_to_prepare(plan.options.tune, self.ranking) + plan.repeats
             for corruption, _, recipes in plan.faults:
@@ -82,25 +119,70 @@ class Course:
             fits, seconds = fits + own, seconds + own * taken
         return fits, seconds + tables * self._time_to_treat()
 
-    def run(self, run: Runner) -> None:
-        for subject in self.subjects:
-            subject.tune(self._plan.options.tune, run)
-            subject.rank(self.ranking, run)
-        repeats = range(self._plan.repeats)
-        for subject in self.subjects:
-            self.references[subject.name] = run(partial(self._reference, subject), repeats)
-        tables = self._tables()
-        run(
-            lambda task: self._treat_and_score(*task),
-            [(*it, repeat) for repeat in repeats for it in tables.items()],
+    def reference_tasks(self, subject: Subject) -> list[Task[Array]]:
+        digest = self._digest(subject)
+        return [
+            Task(
+                partial(self.reference, subject, subject.settings, it),
+                key_from(digest, about=it),
+                None if subject.trainer.is_random else subject,
+            )
+            for it in range(self.plan.repeats)
+        ]
+
+    def trial_tasks(self) -> Iterator[tuple[Task[_Scored], Trials, int]]:
+        """Each with the trials and the repeat that it is for."""
+        digests, tables = {each: self._digest(each) for each in self.subjects}, self._tables()
+        of_fault = cache(lambda strike: digest_of(strike, tables[strike].ranked))
+        for repeat, (strike, table) in product(range(self.plan.repeats), tables.items()):
+            for recipe, (subject, by_name) in product(table.recipes, table.uses):
+                if (trials := by_name.get(recipe.name)) is None or trials.reason is not None:
+                    continue
+                key = digests[subject] and key_from(
+                    digests[subject], recipe.digest, of_fault(strike), about=repeat
+                )
+                work = partial(self.trial, subject, subject.settings, strike, table.ranked, recipe, repeat)
+                same = (
+                    (strike.columns, repeat * subject.trainer.is_random, subject)
+                    if _discards(strike.corruption, recipe)
+                    else (strike, repeat)
+                )
+                yield Task(work, key, group=(self, same)), trials, repeat
+
+    def trial(
+        self,
+        subject: Subject,
+        settings: Settings,
+        strike: Strike,
+        ranked: list[Hashable],
+        recipe: Recipe,
+        repeat: int,
+    ) -> _Scored:
+        if _discards(strike.corruption, recipe):
+            variants, struck = Variants(self.problem, keeps_test_rows=True), self.raw
+        else:
+            variants, struck = self._latest.get(
+                (strike, repeat),
+                lambda: (Variants(self.problem, keeps_test_rows=True), self._struck(strike, repeat, ranked)),
+            )
+        variant = self._treated(variants, struck, strike, recipe)
+        scores = self._score(subject, settings, subject.usable(variants, variant), repeat)
+        share = len(variant.train.frame) / len(self.raw.train.frame)
+        return (
+            _Scored(share, np.zeros(0), scores.reason)
+            if isinstance(scores, Failure)
+            else _Scored(share, scores, None)
         )
+
+    def _digest(self, subject: Subject) -> str | None:
+        return key_from(subject.digest, about=(subject.settings, self.raw.test.rows))
 
     def _sizes(self, corruption: Corruption) -> int:
         columns = len(self._columns) or self.problem.frame.shape[1]
         return (
             1
             if corruption.scope is Scope.TARGET
-            else len({rows_at(it, columns) for it in self._plan.column_shares})
+            else len({rows_at(it, columns) for it in self.plan.column_shares})
         )
 
     def _trials(
@@ -109,7 +191,7 @@ class Course:
         for recipe in recipes:
             reason = self._why_not(subject, strike.corruption, strike.columns, recipe)
             # A usual treatment is left out where it has no meaning, and a named one says so.
-            if self._plan.options.treatments or not reason:
+            if self.plan.options.treatments or not reason:
                 if (
                     _discards(strike.corruption, recipe)
                     and len(strike.columns) == self.problem.frame.shape[1]
@@ -123,13 +205,13 @@ class Course:
         steps = recipe.sketch.steps
         if corruption.is_gap and not steps and not subject.accepts([*columns, *self.raw.train.gappy]):
             return "the model takes no gaps in these columns"
-        if self._plan.options.strike == "test" and len(steps) == 1 and isinstance(steps[0], DeleteRows):
+        if self.plan.options.strike == "test" and len(steps) == 1 and isinstance(steps[0], DeleteRows):
             return "test rows need an answer, and cannot be discarded"
         return None
 
-    def _reference(self, subject: Subject, repeat: int) -> Array:
+    def reference(self, subject: Subject, settings: Settings, repeat: int) -> Array:
         variant = subject.usable(Variants(self.problem, keeps_test_rows=True), self.raw)
-        scores = self._score(subject, variant, repeat)
+        scores = self._score(subject, settings, variant, repeat)
         if isinstance(scores, Failure):
             raise DqtestError(
                 f"{subject.name} fails on {self.name} as given ({scores.reason}).",
@@ -138,7 +220,7 @@ class Course:
         return scores
 
     def _tables(self) -> dict[Strike, _Table]:
-        plan, tables = self._plan, dict[Strike, _Table]()
+        plan, tables = self.plan, dict[Strike, _Table]()
         striker = next(iter(self.strikers.values()))
         for subject, (corruption, severity, recipes) in product(self.subjects, plan.faults):
             ranked = [each for each in subject.ranked if each in self._columns or not self._columns]
@@ -168,23 +250,9 @@ class Course:
             yield None, ()
             return
         fit = next(iter(self.strikers.values())).fitting(corruption, severity, ranked)
-        for share in self._plan.column_shares:
+        for share in self.plan.column_shares:
             top = set(fit[: rows_at(share, len(fit))])
             yield share, tuple(name for name in self.problem.frame.columns if name in top)
-
-    def _treat_and_score(self, strike: Strike, table: _Table, repeat: int) -> None:
-        variants, struck = (
-            Variants(self.problem, keeps_test_rows=True),
-            self._struck(strike, repeat, table.ranked),
-        )
-        for recipe in table.recipes:
-            for subject, by_name in table.uses:
-                trials = by_name.get(recipe.name)
-                if trials is not None and trials.reason is None:
-                    variant = self._treated(variants, struck, strike, recipe)
-                    scores = self._score(subject, subject.usable(variants, variant), repeat)
-                    trials.trained_on[repeat] = len(variant.train.frame) / len(self.raw.train.frame)
-                    trials.by_repeat[repeat] = scores.reason if isinstance(scores, Failure) else scores
 
     def _struck(self, strike: Strike, repeat: int, ranked: list[Hashable]) -> Variant:
         sides = {side: it.struck(strike, repeat, ranked) for side, it in self.strikers.items()}
@@ -197,19 +265,19 @@ class Course:
         first, *rest = variants.steps_of(recipe)
         return variants.after([first.set_params(columns=strike.columns), *rest], self.raw)
 
-    def _score(self, subject: Subject, variant: Variant, repeat: int) -> Array | Failure:
+    def _score(self, subject: Subject, settings: Settings, variant: Variant, repeat: int) -> Array | Failure:
         repeat *= subject.trainer.is_random
-        key = subject.name, repr(subject.settings), repeat, variant.train.digest
+        key = subject.name, repr(settings), repeat, variant.train.digest
 
         def fit() -> System | Failure:
-            return subject.trainer.attempt(variant.train, repeat, subject.settings)
+            return subject.trainer.attempt(variant.train, repeat, settings)
 
         return self._scores.get(
             (key, variant.test.digest), lambda: self.fold.score(self._systems.get(key, fit), variant.test)
         )
 
     def _time_to_treat(self) -> float:
-        plan, started = self._plan, time.perf_counter()
+        plan, started = self.plan, time.perf_counter()
         corruption, severity, recipes = plan.faults[0]
         names = self._columns or list(self.problem.frame.columns)
         columns = tuple(names[: rows_at(float(np.mean(plan.column_shares)), len(names))])

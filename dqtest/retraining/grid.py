@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-import threading
-from collections.abc import Callable, Sequence
-from functools import cached_property
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from itertools import product
 
 import numpy as np
 import pandas as pd
 
 from dqtest.arrays import Array, ratio
-from dqtest.engine.workers import run_fits
+from dqtest.execution.board import Task
+from dqtest.execution.cache import Numbers
+from dqtest.execution.digests import key_from
+from dqtest.execution.once import Latest
+from dqtest.execution.runner import Runner
 from dqtest.metrics.predictions import Predictions
 from dqtest.results.grid import Grid
 from dqtest.retraining.distances import Bins
@@ -61,68 +65,111 @@ class Cleaned:
         return Scoring(self._problem, served, answers), [answers.failures.get(it) for it in self.tests]
 
 
+@dataclass(frozen=True)
+class _Cleanings:
+    """What the cleanings do to one split."""
+
+    distances: Numbers
+    common: float
+    trained_on: Numbers
+    touched: Numbers
+
+
+@dataclass(frozen=True)
+class _Fit:
+    """One model on one training set, which stands for all the `twins` that give that set."""
+
+    twins: list[int]
+    untrained: str | None = None
+    scores: list[dict[str, Numbers]] = field(default_factory=list)  # for each twin
+    crashes: list[str | None] = field(default_factory=list)  # for each test cleaning
+
+
 class GridRun:
     def __init__(
         self, problem: Problem, trainers: Sequence[Trainer], recipes: Sequence[Recipe], splits: list[Split]
     ) -> None:
         self._problem, self._trainers, self._recipes, self._splits = problem, trainers, recipes, splits
-        self._bins, self._lock, self._stop = Bins(problem), threading.Lock(), threading.Event()
-        self._cleaned: dict[int, Cleaned] = {}
-        self._waiting = [len(trainers) * len(recipes)] * len(splits)
-        self._grid = Grid.empty(
-            [each.learner.name for each in trainers],
-            [each.name for each in recipes],
-            len(splits),
-            problem.group_names,
-            self._bins.names,
-            overlap(splits),
+        self._bins = Bins(problem)
+        self._latest: Latest[Cleaned] = Latest()
+
+    def run(self, runner: Runner) -> Grid:
+        fits = list(product(range(len(self._trainers)), range(len(self._recipes))))
+        tasks: list[Task[_Cleanings | _Fit]] = []
+        for split, rows in enumerate(self._splits):
+            digest = self._problem.digest and key_from(
+                self._problem.digest, *(it.digest for it in self._recipes), about=rows
+            )
+            tasks.append(Task(partial(self.describe, split), digest, split))
+            tasks += [
+                Task(
+                    partial(self.fit, split, model, train),
+                    key_from(digest, self._trainers[model].digest, about=train),
+                    split,
+                )
+                for model, train in fits
+            ]
+        results, grid = iter(runner.run(tasks, _Cleanings | _Fit, "Training")), self._empty_grid()
+        for split in range(len(self._splits)):
+            cleanings = next(results)
+            assert isinstance(cleanings, _Cleanings)
+            grid.distances += cleanings.distances / len(self._splits)
+            grid.common[split] = cleanings.common
+            grid.trained_on[:, split], grid.touched[:, split] = cleanings.trained_on, cleanings.touched
+            for (model, train), fit in zip(fits, results, strict=False):
+                assert isinstance(fit, _Fit)
+                grid.fitted[model, train, split] = bool(fit.scores)
+                grid.untrained |= {(model, each, split): fit.untrained for each in fit.twins if fit.untrained}
+                for twin, scores in zip(fit.twins, fit.scores, strict=False):
+                    grid.store(model, twin, split, scores)
+                    grid.crashes |= {
+                        (model, twin, test, split): it for test, it in enumerate(fit.crashes) if it
+                    }
+        return grid
+
+    def describe(self, split: int) -> _Cleanings:
+        cleaned = self._cleaned(split)
+        trains, groups = (
+            [each.train for each in cleaned.variants],
+            self._problem.groups[cleaned.raw.test.rows],
+        )
+        shares = {side: self._shares(touched(cleaned.raw.test, side), groups) for side in set(cleaned.tests)}
+        return _Cleanings(
+            self._bins.distances(trains, cleaned.tests),
+            float(cleaned.shared.kept.all(axis=0).mean()),
+            np.array([len(each.frame) / len(cleaned.raw.train.frame) for each in trains]),
+            np.array([shares[side] for side in cleaned.tests]),
         )
 
-    def run(self, jobs: int, progress: Callable[[int, int], None]) -> Grid:
-        tasks = list(product(*map(range, (len(self._splits), len(self._trainers), len(self._recipes)))))
-
-        def work(task: tuple[int, ...]) -> None:
-            self._train_and_test(*task)
-            with self._lock:
-                self._waiting[task[0]] -= 1
-                if not self._waiting[task[0]]:
-                    del self._cleaned[task[0]]
-                progress(len(tasks) - sum(self._waiting), len(tasks))
-
-        progress(0, len(tasks))
-        run_fits(work, tasks, jobs, self._stop)
-        return self._grid
-
-    def _train_and_test(self, split: int, model: int, train: int) -> None:
-        with self._lock:
-            if split not in self._cleaned:
-                self._cleaned[split] = self._clean(split)
-        cleaned, grid = self._cleaned[split], self._grid
+    def fit(self, split: int, model: int, train: int) -> _Fit:
+        cleaned = self._cleaned(split)
         twins, variant = cleaned.twins(train), cleaned.variants[train]
-        if train != twins[0] or self._stop.is_set():
-            return
+        if train != twins[0]:
+            return _Fit([])
         system = self._trainers[model].attempt(variant.train)
         if isinstance(system, Failure):
-            grid.untrained |= {(model, each, split): system.reason for each in twins}
-            return
-        grid.fitted[model, train, split] = True
+            return _Fit(twins, system.reason)
         scoring, failures = cleaned.score(system, variant)
         own = scoring.on_their_own()
-        for twin in twins:
-            with self._lock:
-                grid.store(model, twin, split, own | scoring.against(twin, cleaned.merged))
-            grid.crashes |= {(model, twin, test, split): it.reason for test, it in enumerate(failures) if it}
+        scores = [own | scoring.against(twin, cleaned.merged) for twin in twins]
+        return _Fit(twins, None, scores, [each.reason if each else None for each in failures])
 
-    def _clean(self, split: int) -> Cleaned:
-        cleaned, grid = Cleaned(self._problem, self._splits[split], self._recipes), self._grid
-        trains = [each.train for each in cleaned.variants]
-        grid.distances += self._bins.distances(trains, cleaned.tests) / len(self._splits)
-        grid.common[split] = cleaned.shared.kept.all(axis=0).mean()
-        grid.trained_on[:, split] = [len(each.frame) / len(cleaned.raw.train.frame) for each in trains]
-        groups = self._problem.groups[cleaned.raw.test.rows]
-        shares = {side: self._shares(touched(cleaned.raw.test, side), groups) for side in set(cleaned.tests)}
-        grid.touched[:, split] = [shares[side] for side in cleaned.tests]
-        return cleaned
+    def _cleaned(self, split: int) -> Cleaned:
+        return self._latest.get(split, lambda: Cleaned(self._problem, self._splits[split], self._recipes))
+
+    def _empty_grid(self) -> Grid:
+        models, cleaners = (
+            [each.learner.name for each in self._trainers],
+            [each.name for each in self._recipes],
+        )
+        return Grid.empty(
+            models,
+            cleaners,
+            len(self._splits),
+            self._problem.group_names,
+            self._bins.names,
+            overlap(self._splits),
+        )
 
     def _shares(self, masks: Sequence[Array], groups: Array) -> Array:
         size = len(self._problem.group_names)

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from dqtest.arrays import Array
 from dqtest.cleaning.cleaner import numbered
 from dqtest.errors import DqtestError
+from dqtest.execution.digests import digest_of
+from dqtest.execution.keeping import is_cached
+from dqtest.execution.runner import Load
 from dqtest.inference import Inference
 from dqtest.metrics.choice import choose_metric
 from dqtest.metrics.predictions import Predictions
@@ -22,6 +26,18 @@ from dqtest.preflight.meaning import as_amounts, task_of_values
 from dqtest.system.failures import FailureReader
 from dqtest.system.learners import Learner
 from dqtest.table.table import Table
+
+_OF_THE_GRID = (
+    "columns",
+    "column_shares",
+    "mechanisms",
+    "rates",
+    "repeats",
+    "splits",
+    "budget",
+    "min_coverage",
+    "fail_on",
+)
 
 
 class Problem:
@@ -53,6 +69,21 @@ class Problem:
         self.scorer = Scorer(self.tally(self.truth, nothing), self.metric, self.table.blocks, self.groups)
         if np.isnan(self.scorer.constant) and self.metric.name == "mape":
             raise DqtestError("MAPE is undefined on this data: a target is 0.", "Choose another --metric.")
+
+    @cached_property
+    def digest(self) -> str | None:
+        """The size of the grid is no part of it, so that a larger one finds the tasks of a smaller."""
+        if not is_cached(self.options):
+            return None
+        settings = self.options.settings(but=_OF_THE_GRID)
+        rows = self.frame, self.context, self.labels, self.firsts
+        return digest_of(
+            *rows, self.target, list(self.coded), self.task, self.positive, self.metric, settings
+        )
+
+    def load(self, learners: Sequence[Learner]) -> Load:
+        is_stock = all(each.stock for each in learners) and not callable(self.options.metric)
+        return Load(self.frame.size, is_stock, all(each.can_travel for each in learners))
 
     def unanswered(self, rows: int) -> Predictions:
         width = len(self.classes) if self.classes and self.metric.needs != "predictions" else 0

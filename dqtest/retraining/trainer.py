@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import pandas as pd
 from dqtest.arrays import Array
 from dqtest.cleaning.cleaner import numbered, with_columns
 from dqtest.errors import DqtestError, listing
+from dqtest.execution.digests import digest_of
 from dqtest.preflight.matching import match_labels
 from dqtest.preflight.meaning import THRESHOLD, are_scores
 from dqtest.retraining.problem import Problem
@@ -34,7 +36,7 @@ class Trainer:
     """Fits one learner on any cleaned rows of a problem, and returns it as a system."""
 
     def __init__(self, learner: Learner, problem: Problem, alone: bool) -> None:
-        self.learner, self._problem, self.fits = learner, problem, 0
+        self.learner, self._problem = learner, problem
         self._setting = Setting(problem.task, problem.coded, problem.options.seed, alone)
         self._spelled = None if problem.classes is None else self._spelling(problem.classes)
         by_key = {name_key(name): name for name in problem.frame.columns}
@@ -48,7 +50,13 @@ class Trainer:
                 "Name the model with the most columns first.",
             )
 
-    @property
+    @cached_property
+    def digest(self) -> str | None:
+        learner, known = self.learner, self.learner.known
+        parts = learner.fit, learner.wants_codes, known.ignored, self._sources, self._spelled
+        return self._problem.digest and digest_of(self._problem.digest, *parts)
+
+    @cached_property
     def is_random(self) -> bool:
         """Whether each repeat gets another model from the same rows."""
         return self.learner.is_random(self._problem.task)
@@ -58,16 +66,10 @@ class Trainer:
     ) -> System | Failure:
         if len(side.frame) < MIN_ROWS:
             return Failure(f"it leaves fewer than {MIN_ROWS} rows to train on")
-        self.fits += 1
         setting = replace(self._setting, seed=self._setting.seed + repeat, tuned=settings or {})
-        try:
-            return self._train(side.frame, side.truth, setting)
-        except (DqtestError, MemoryError):
-            raise
-        except (Exception, SystemExit) as error:
-            return self._problem.failures.read(error)
+        return self._problem.failures.attempt(lambda: self._train(side.frame, side.truth, setting))
 
-    def _train(self, frame: pd.DataFrame, truth: Array, setting: Setting) -> System:
+    def _train(self, frame: pd.DataFrame, truth: Array, setting: Setting) -> System | Failure:
         problem, options = self._problem, self._problem.options
         spelled = self._spelled
         if spelled is not None and self.learner.wants_codes and len(seen := np.unique(truth)) < len(spelled):
@@ -75,7 +77,9 @@ class Trainer:
                 np.argsort(~np.isin(np.arange(len(spelled)), seen), kind="stable")
             )  # none skipped
         labels = pd.Series(truth if spelled is None else spelled[truth], name=problem.target)
-        fitted = self.learner.fit(self._inputs(numbered(frame)).copy(), labels.copy(), setting)
+        fit = partial(self.learner.fit, self._inputs(numbered(frame)).copy(), labels.copy(), setting)
+        if isinstance(fitted := problem.failures.attempt(fit, watch=True), Failure):
+            return fitted
         if not (hasattr(fitted, "predict") or callable(fitted)):
             raise DqtestError(
                 f"Fitting {self.learner.name} returned a {type(fitted).__name__}, which cannot predict.",

@@ -158,7 +158,7 @@ class Suite:
             if name in (*INPUTS, "schema")
             else getattr(Options.read({name: given}), name)
         )
-        if name in ("code", "snapshot"):
+        if name in ("code", "snapshot", "cache") and isinstance(value, Path):
             return self._folder / value.expanduser()
         locators: dict[str, Callable[[Any], Any]] = {
             **dict.fromkeys(["data", "train", "also_data"], self._data_path),

@@ -7,6 +7,7 @@ import re
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ from dqtest.cleaning.gaps import DiscardColumns
 from dqtest.cleaning.names import CATALOGUE, make_cleaner, parts_of, with_ranges_written_out
 from dqtest.cleaning.own import Own
 from dqtest.errors import DqtestError
+from dqtest.execution.digests import digest_of
 from dqtest.options import Options
 from dqtest.system.calling import Answer, Predict, ask
 from dqtest.system.code import is_reference
@@ -41,6 +43,10 @@ class Recipe:
     parts: list[Any]
     key: Sequence[Any]
     sketch: Chain  # it shows what kind of steps there are
+
+    @cached_property
+    def digest(self) -> str | None:
+        return digest_of(self.parts, self.key)
 
     def chain(self, columns: Iterable[Hashable], coded: Collection[Hashable]) -> Chain:
         names = list(columns)

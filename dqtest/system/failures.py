@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, TypeVar
 
-from dqtest.errors import first_line
+from dqtest.errors import DqtestError, first_line
+from dqtest.execution.supervision import CutShort, watched
 from dqtest.system.calling import BadAnswer, Unaligned
 from dqtest.system.stock import package_of
 from dqtest.table.column import Kind
@@ -31,6 +32,8 @@ _PLAIN_WORD = re.compile(
     re.IGNORECASE,
 )
 
+Result = TypeVar("Result")
+
 
 @dataclass(frozen=True)
 class Failure:
@@ -43,10 +46,19 @@ class FailureReader:
     def __init__(self, table: Table, expected_errors: Sequence[Any]) -> None:
         self._table = table
         self._names = {column.label for column in table.columns}
-        self._expected = {getattr(each, "__name__", str(each)).rpartition(".")[2] for each in expected_errors}
+        self.expected = {getattr(each, "__name__", str(each)).rpartition(".")[2] for each in expected_errors}
+
+    def attempt(self, call: Callable[[], Result], *, watch: bool = False) -> Result | Failure:
+        """With `watch`, a call that hangs or ends its process is a failure too, where calls are isolated."""
+        try:
+            return watched(partial(self.attempt, call)) if watch else call()
+        except (MemoryError, DqtestError):
+            raise
+        except (Exception, SystemExit) as error:
+            return self.read(error)
 
     def read(self, error: BaseException) -> Failure:
-        if isinstance(error, BadAnswer):
+        if isinstance(error, BadAnswer | CutShort):
             return Failure(str(error), returned=error.returned if isinstance(error, Unaligned) else None)
         kind, _, message = first_line(error).partition(": ")
         message = re.sub(r"…(\W*…)+", "…", _PIECE.sub(self._without_data, message))
@@ -55,7 +67,7 @@ class FailureReader:
     def _is_deliberate(self, error: BaseException) -> bool:
         for kind in type(error).__mro__:
             package = package_of(kind)
-            if kind.__name__ in self._expected or (package, kind.__name__) in _REFUSALS:
+            if kind.__name__ in self.expected or (package, kind.__name__) in _REFUSALS:
                 return True
             if package == "mlflow" and _SIGNATURE_REFUSAL in str(error):
                 return True

@@ -51,6 +51,7 @@ class Learner:
     stock: bool
     wants_codes: bool = False  # it takes only 0, 1, 2 ... as labels
     is_built_in: bool = False
+    can_travel: bool = True  # to a worker
     space: Space = field(default_factory=dict)
     is_random: Callable[[str], bool] = lambda task: True  # nothing is known of a user's function
 
@@ -96,6 +97,7 @@ def learner_of(loaded: Any, name: str, fit: Any, options: Options) -> Learner:
             known,
             lambda frame, labels, setting: h2o.fit(frame, labels, setting.task, setting.seed),
             stock=False,  # one fit fills the cluster
+            can_travel=False,
             is_random=lambda _: not h2o.is_seeded,
         )
     template = _template(loaded, name)

@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from dqtest.arrays import Array
-from dqtest.errors import DqtestError
 from dqtest.metrics.predictions import Predictions
 from dqtest.system.calling import Answer, Predict, ask
 from dqtest.system.failures import Failure, FailureReader
@@ -33,12 +32,7 @@ class System:
     def predict(self, frame: pd.DataFrame) -> Predictions | Failure:
         # Users' code may keep state between calls, so threads take turns at it.
         with nullcontext() if self.stock else self._turn:
-            try:
-                return self.interpret(ask(self.answer, frame), frame)
-            except (MemoryError, DqtestError):
-                raise
-            except (Exception, SystemExit) as error:
-                return self.failures.read(error)
+            return self.failures.attempt(lambda: self.interpret(ask(self.answer, frame), frame), watch=True)
 
     def predict_each(self, frames: Iterable[pd.DataFrame]) -> Iterator[Predictions | Failure]:
         """As `predict` on each frame, in fewer calls where joining frames cannot change an answer."""

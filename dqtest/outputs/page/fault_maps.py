@@ -9,6 +9,7 @@ from dqtest.corruptions.catalogue import CATALOGUE
 from dqtest.outputs.curves import by_finding, worst_findings
 from dqtest.outputs.page.heat_map import LEVELS, SIGNS, HeatMap, Key, Tile, loss_key, loss_tile, step_names
 from dqtest.outputs.parts import name_of
+from dqtest.outputs.study_story import loss_title
 from dqtest.results.outcomes import Outcome, Verdict
 from dqtest.results.records import Audit, Finding
 from dqtest.words import percent, score
@@ -63,7 +64,7 @@ def losses(audit: Audit) -> HeatMap:
         for it, curve in worst
     ]
     remark = "by the share of rows struck, under the most harmful mechanism"
-    return HeatMap(f"Loss of {audit.metric_title}", remark, list(map(percent, rates)), rows, loss_key())
+    return HeatMap(loss_title(audit), remark, list(map(percent, rates)), rows, loss_key())
 
 
 def groups(audit: Audit) -> HeatMap:
@@ -87,7 +88,7 @@ def groups(audit: Audit) -> HeatMap:
             by_group = [shown.loss, *map(shown.groups.get, audit.groups)]
             rows.append((name, [loss_tile(each, place) for each in by_group]))
     remark = "each finding at its own rate; a group's loss is a share of its own baseline"
-    return HeatMap(f"Loss of {audit.metric_title}", remark, ["all", *audit.groups], rows, loss_key())
+    return HeatMap(loss_title(audit), remark, ["all", *audit.groups], rows, loss_key())
 
 
 def _gravity(finding: Finding) -> tuple[bool, bool, float]:

@@ -62,6 +62,7 @@ def _findings(audit: Audit) -> dict[str, Field]:
         "fix": _words(_HIDDEN, map(story.next_step, rows)),
         "fault": _words(_HIDDEN, map(_fault, evidence)),
         "under": _words(_HIDDEN, (each.mechanism for each in evidence)),
+        "excluded": _words(_HIDDEN, (each.excluded for each in evidence)),
         "groups": _words(_HIDDEN, map(_by_group, evidence)),
     }
 

@@ -25,7 +25,7 @@ _HEADLINES = {
 
 
 def headline(verb: str, heading: str) -> str:
-    return _HEADLINES[verb].get(heading, "Too close to call")
+    return _HEADLINES[verb].get(heading, "These rows cannot tell")
 
 
 def of_audit(audit: Audit) -> Iterator[Figure]:
@@ -41,21 +41,26 @@ def of_audit(audit: Audit) -> Iterator[Figure]:
         yield f"{numbers['findings.failing']:,.0f}", f"of {len(audit.findings):,} findings failing the gate"
         shares = {
             "worst_gated_loss": "worst gated loss, outages aside",
-            "lowest_silent_breaking_rate": "of rows can do silent harm",
+            "lowest_silent_breaking_rate": "of rows struck is where silent harm starts",
         }
     elif audit.mismatch:
-        cells = [each.outcome for each in audit.mismatch.cells if each.train != each.test]
-        yield f"{cells.count(Outcome.SILENT):,}", f"of {len(cells):,} mismatches are over the budget"
-        yield f"{cells.count(Outcome.CRASH):,}", "crash"
+        outcomes = [each.outcome for each in audit.mismatch.cells]
+        losses = [it.loss for it in audit.mismatch.cells if it.outcome in (Outcome.SILENT, Outcome.TOLERATED)]
+        yield percent(max(filter(None, losses), default=0)), "worst loss where the rows are answered"
+        yield (
+            f"{outcomes.count(Outcome.CRASH) + outcomes.count(Outcome.ROWS_LOST):,}",
+            "cells crash or lose rows",
+        )
         steps = {each.name: each.steps for each in audit.mismatch.cleanings}
         if safest := audit.mismatch.standings[0].safest:
             yield steps[safest], "is the safest training cleaning"
         shares = {}
     else:
         if advice := next((each for each in audit.study.advice if each.best), None) if audit.study else None:
-            yield str(advice.best), "is the best treatment"
+            yield str(advice.best), f"is the best treatment for {advice.corruption}"
             yield percent(advice.treatments[0].loss), "mean loss with it"
-        shares = {"worst_loss": "worst loss with any treatment"}
+            yield percent(advice.treatments[0].worst_loss), "worst loss with it"
+        shares = {}
     yield from ((percent(numbers[key]), name) for key, name in shares.items() if key in numbers)
 
 

@@ -29,6 +29,7 @@ def as_html(audit: Audit, comparison: Comparison | None = None) -> str:
     if comparison:
         top, figures = story.of_comparison(comparison), opening.of_comparison(comparison)
         parts.insert(0, chapters.of_comparison(comparison, "What changed"))
+        parts[0].lines = [*parts[0].lines, ("Below", f"The new audit, under its own gate: {audit.verdict}.")]
     elif audit.snapshot and not audit.snapshot.recorded:
         parts.append(chapters.of_comparison(audit.snapshot, "Against the snapshot"))
     places = {each.key: place for place, each in enumerate(audit.findings)}

@@ -27,10 +27,6 @@ def matrices(audit: Audit, found: Mismatch, place: int) -> list[HeatMap]:
     crash_key = [_CRASH_KEY] * any(each.outcome is Outcome.CRASH for each in cells)
 
     def as_map(title: str, remark: str, tiles: Sequence[Tile | None]) -> HeatMap:
-        tiles = [
-            SIGNS[it.outcome] if it.outcome is Outcome.CRASH else tile
-            for it, tile in zip(cells, tiles, strict=True)
-        ]
         return HeatMap(
             f"{title} of {cells[0].model}",
             remark,
@@ -43,10 +39,16 @@ def matrices(audit: Audit, found: Mismatch, place: int) -> list[HeatMap]:
 
     losses = as_map("Loss", "against matching cleanings, on the rows that both keep", list(map(_loss, cells)))
     losses.key = loss_key() + crash_key
+    losses.key += [(SIGNS[Outcome.ROWS_LOST], "loses rows")] * any(
+        it.outcome is Outcome.ROWS_LOST for it in cells
+    )
     losses.key += [(Tile("", "h0", fails=True), "fails the gate")] * (
         not losses.is_dense and any(each.verdict is Verdict.FAIL for each in cells)
     )
-    tiles = [None if it is None else Tile(score(audit.metric, it), ramp.shade(it)) for it in scores]
+    tiles = [
+        SIGNS.get(cell.outcome) if it is None else Tile(score(audit.metric, it), ramp.shade(it))
+        for cell, it in zip(cells, scores, strict=True)
+    ]
     scored = as_map(audit.metric_title, "on the rows that the test cleaning keeps", tiles)
     scored.key = ramp.key([score(audit.metric, each) for each in ramp.ends]) * scored.is_dense + crash_key
     return [losses, scored]
@@ -123,5 +125,5 @@ def _treatments(found: Study) -> dict[str, list[str]]:
 
 
 def _loss(cell: Cell) -> Tile | None:
-    tile = None if cell.outcome is Outcome.NOT_APPLICABLE else loss_tile(cell.loss)
+    tile = None if cell.outcome is Outcome.NOT_APPLICABLE else SIGNS.get(cell.outcome) or loss_tile(cell.loss)
     return tile and tile._replace(fails=cell.verdict is Verdict.FAIL)

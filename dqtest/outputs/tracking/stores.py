@@ -129,6 +129,11 @@ def _experiment(client: MlflowClient, artifacts: str | None) -> str:
     if chosen := active_experiment() or (not name and os.environ.get("MLFLOW_EXPERIMENT_ID")):
         return str(chosen)
     if found := client.get_experiment_by_name(name or EXPERIMENT):
+        if found.lifecycle_stage == "deleted":
+            raise DqtestError(
+                f"Could not log to MLflow: the experiment {found.name} was deleted.",
+                "Restore it, or name another in MLFLOW_EXPERIMENT_NAME.",
+            )
         return str(found.experiment_id)
     return str(client.create_experiment(name or EXPERIMENT, artifacts, _EXPERIMENT_TAGS))
 

@@ -1,6 +1,6 @@
 const FIRST_ROWS = 20;
 const MORE_ROWS = 100;
-const ALWAYS_SHOWN = ["column", "corruption", "fault", "outcome", "treatment", "loss"];
+const ALWAYS_SHOWN = ["column", "corruption", "fault", "outcome", "verdict", "breaks", "treatment", "loss"];
 const FILTERED_BY = ["outcome", "verdict", "mechanism", "treatment"];
 
 function startEverything() {

@@ -95,7 +95,7 @@ function openFinding(finding, severity) {
     Breaks: say("breaks") && [`From ${say("breaks")} of rows under ${say("mechanism")}.`, say("worst") && `In the worst case, from ${say("worst")}.`].join(" "),
     Schema: say("fires") && `It fires from ${say("fires")} of rows${say("check") && `, by ${say("check")}`}.`,
     Groups: say("groups"),
-    Gate: say("verdict") || "It does not gate.",
+    Gate: say("verdict") || (say("excluded") ? `It is excluded: ${say("excluded")}` : "It does not gate."),
   };
   one("h2", dialog).textContent = findingName(finding);
   one(".says", dialog).textContent = say("summary");

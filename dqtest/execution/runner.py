@@ -1,0 +1,256 @@
+"""The one way in which a verb runs its tasks. docs/workers.md says where they go, and why."""
+
+from __future__ import annotations
+
+import queue
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol, Self, TypeVar
+
+import joblib
+import sklearn
+from threadpoolctl import ThreadpoolController
+
+from dqtest.errors import DqtestError, first_line
+from dqtest.execution import parcels
+from dqtest.execution.board import Board, Task
+from dqtest.execution.cluster import Cluster, WorkerLeft
+from dqtest.execution.keeping import Keeper
+from dqtest.execution.lanes import Elsewhere, Lane, News
+from dqtest.execution.supervision import supervision
+from dqtest.execution.worker import Parcel, Worker
+from dqtest.inference import Announce, Inference
+from dqtest.options import Options
+
+Result = TypeVar("Result")
+
+_MOST_DEFAULT_JOBS = 8
+_WORTH_THREADS = 10_000  # cells, below which threads only get in each other's way
+_TRIAL = 1.0  # seconds on threads, which show how long the rest will take
+_WORTH_WORKERS = 2.5  # seconds that workers must save, since they take about that long to start
+_LEAST_GAIN = 0.1  # the share that they save even where threads keep the cores busy
+_MOST_COPIED = 2 << 30  # bytes, over all the workers that nobody asked for
+_TICK = 0.25
+_GRACE = 2.0  # seconds for a thread to see that the run has stopped
+
+
+class Progress(Protocol):
+    def __call__(self, done: int, total: int, doing: str) -> None: ...
+
+
+@dataclass(frozen=True)
+class Watcher:
+    """Whoever waits for a verb."""
+
+    announce: Announce
+    progress: Progress
+
+
+@dataclass(frozen=True)
+class Load:
+    """What decides where tasks can run."""
+
+    cells: int
+    is_stock: bool  # all the code that they call is a library's, which allows threads and does not crash
+    can_travel: bool = True
+
+    def jobs(self, options: Options) -> int:
+        cores = int(joblib.cpu_count())
+        if options.jobs is not None:
+            return options.jobs if options.jobs > 0 else cores
+        return min(cores, _MOST_DEFAULT_JOBS) if self.is_stock and self.cells > _WORTH_THREADS else 1
+
+    def is_alone(self, options: Options) -> bool:
+        """Whether a task may use every core."""
+        return options.scheduler is None and self.jobs(options) == 1
+
+
+class Runner:
+    """`shared` goes to each worker once. `check` raises unless the system answers there as it does here."""
+
+    def __init__(
+        self,
+        options: Options,
+        load: Load,
+        watcher: Watcher,
+        shared: Sequence[object] = (),
+        check: Callable[[], object] = bool,
+    ) -> None:
+        self._options, self._load, self._watcher, self._shared, self._check = (
+            options,
+            load,
+            watcher,
+            shared,
+            check,
+        )
+        self._jobs, self._can_travel = load.jobs(options), load.can_travel
+        self._keeper, self._cleanup = Keeper(options), ExitStack()
+        self._news: queue.SimpleQueue[News] = queue.SimpleQueue()
+        self._lanes: list[Lane] = []
+        self._busy: set[Lane] = set()
+        self._board: Board[Any] | None = None  # None while the lanes are to take nothing
+        self._cluster: Cluster | None = None
+        self._next_look = 0.0
+
+    def __enter__(self) -> Self:
+        if self._options.scheduler is not None and self._shared:
+            if not self._can_travel:
+                raise DqtestError(
+                    "This model lives in its own cluster, and cannot go to Dask.", "Leave out --scheduler."
+                )
+            self._cluster = Cluster(self._options.scheduler)
+            self._cleanup.callback(self._cluster.close)
+        self._cleanup.callback(self._keeper.close, self._watcher.announce)
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        self._board = None
+        if kind:
+            supervision().stop.set()
+        with self._cleanup:
+            self._dismiss()
+        deadline = time.monotonic() + _GRACE
+        for lane in (each for each in self._busy if each.thread and not each.worker):
+            lane.thread.join(max(deadline - time.monotonic(), 0))  # type: ignore[union-attr]
+
+    @property
+    def width(self) -> int:
+        """How many tasks run side by side."""
+        return max(sum(self._cluster.threads.values()), 1) if self._cluster else self._jobs
+
+    @property
+    def starts_on_workers(self) -> bool:
+        """Code of the user's may end its process, so it never gets a trial in this one."""
+        wary = self._jobs > 1 and (not self._load.is_stock or supervision().isolates)
+        return self._can_travel and (wary or self._cluster is not None)
+
+    def run(self, tasks: Sequence[Task[Result]], kind: Any, doing: str) -> list[Result]:
+        """The results, in the order of the tasks. `kind` is their type, for reading them back from disk."""
+        results = self._keeper.found(tasks, kind)
+        board = Board(each for each in tasks if each not in results)
+
+        def finish(task: Task[Result], result: Result) -> None:
+            results[task] = result
+            board.unfinished -= 1
+            self._keeper.keep(task, result)
+            self._watcher.progress(len(results), len(tasks), doing)
+
+        self._watcher.progress(len(results), len(tasks), doing)
+        while board.unfinished:
+            if self.starts_on_workers and not self._lanes:
+                self._hire(self._jobs)
+            if (
+                self._lanes
+                or self._cluster
+                or (self._jobs > 1 and board.unfinished > 1 and not supervision().isolates)
+            ):
+                with self._pools.limit(limits=1, user_api="blas"):
+                    self._side_by_side(board, finish)
+            else:
+                task = None
+                while task := board.take(task):
+                    finish(task, task.work())
+        return [results[each] for each in tasks]
+
+    @cached_property
+    def _pools(self) -> ThreadpoolController:
+        return ThreadpoolController()
+
+    @cached_property
+    def _parcel(self) -> bytes:
+        try:
+            return parcels.with_own_code(
+                Parcel(self._shared, self._check, self._options.timeout, sklearn.get_config())
+            )
+        except Exception as error:
+            raise parcels.Unsendable(first_line(error)) from error
+
+    def _side_by_side(self, board: Board[Any], finish: Callable[[Task[Any], Any], None]) -> None:
+        """Returns early where the lanes have to change."""
+        on_trial = not (self._lanes or self._cluster)
+        threads = [self._lane(None) for _ in range(self._jobs * on_trial)]
+        trial, self._board = _Trial(board.unfinished, self._jobs), board
+        while board.unfinished and (self._board or self._busy):
+            try:
+                self._take_on_newcomers()
+                for lane in [
+                    it
+                    for it in threads or self._lanes
+                    if it not in self._busy and self._board and board.has_waiting
+                ]:
+                    self._busy.add(lane)
+                    lane.drive(lambda: self._board, self._news)
+                self._hear(finish)
+            except parcels.Unsendable as refusal:
+                self._stay_here(refusal)
+            # The shared objects can be copied only while no thread is at them.
+            if on_trial and self._can_travel and trial.would_gain(board.unfinished):
+                self._board = None
+        self._board = None
+        if on_trial and board.unfinished:
+            self._hire(self._jobs - 1)
+            self._lanes += [self._lane(None)] * bool(self._lanes)
+
+    def _hear(self, finish: Callable[[Task[Any], Any], None]) -> None:
+        with suppress(queue.Empty):
+            lane, task, result, error = self._news.get(timeout=_TICK)
+            if task:
+                return finish(task, result)
+            self._busy.discard(lane)
+            if isinstance(error, WorkerLeft):
+                self._lanes.remove(lane)
+            elif error and (lane in self._lanes or not lane.worker):
+                raise error
+        return self._keeper.flush()
+
+    def _hire(self, count: int) -> None:
+        try:
+            if not self._cluster and self._options.jobs is None and len(self._parcel) * count > _MOST_COPIED:
+                self._can_travel = False
+            elif not self._cluster:
+                self._lanes = [self._lane(Worker(self._parcel)) for _ in range(count)]
+        except parcels.Unsendable as refusal:
+            self._stay_here(refusal)
+
+    def _take_on_newcomers(self) -> None:
+        if self._cluster and time.monotonic() > self._next_look:
+            self._lanes += map(self._lane, self._cluster.newcomers(self._parcel))
+            self._next_look = time.monotonic() + 1
+
+    def _stay_here(self, refusal: parcels.Unsendable) -> None:
+        says = f"The system cannot be sent to workers ({refusal})"
+        if self._cluster:
+            raise DqtestError(
+                f"{says}.", "Make it picklable, and install what it needs on every worker."
+            ) from refusal
+        if self._options.jobs is not None:
+            self._watcher.announce([Inference(f"{says}, so it runs in this process.", "--jobs")])
+        self._can_travel, self._board = False, None
+        self._dismiss()
+
+    def _dismiss(self) -> None:
+        lanes, self._lanes = self._lanes, []
+        for each in (each.worker for each in lanes if each.worker):
+            each.close()
+
+    def _lane(self, worker: Elsewhere | None) -> Lane:
+        return Lane(worker, self._shared, self._pools)
+
+
+class _Trial:
+    """Times the first tasks on threads."""
+
+    def __init__(self, tasks: int, threads: int) -> None:
+        self._tasks, self._threads = tasks, threads
+        self._started, self._spent = time.monotonic(), time.process_time()
+
+    def would_gain(self, unfinished: int) -> bool:
+        """Whether workers would make up for their start, by using what Python's lock leaves idle."""
+        if (seconds := time.monotonic() - self._started) < _TRIAL:
+            return False
+        left = seconds * (unfinished - self._threads) / (self._tasks - unfinished + self._threads)
+        idle = 1 - (time.process_time() - self._spent) / (seconds * self._threads)
+        return left * max(idle, _LEAST_GAIN) > _WORTH_WORKERS

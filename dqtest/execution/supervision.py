@@ -1,0 +1,125 @@
+"""What holds for every call into the user's model while a verb runs: its time limit, and when to stop."""
+
+from __future__ import annotations
+
+import faulthandler
+import os
+import pickle
+import signal
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import NoReturn, TypeVar
+
+import numpy as np
+import sklearn
+
+from dqtest.errors import DqtestError, first_line
+from dqtest.execution.parcels import dumps
+
+Result = TypeVar("Result")
+
+CAN_ISOLATE = hasattr(os, "fork")
+
+
+class Stopped(BaseException):
+    """Ends a task because another one failed, or the user pressed Ctrl-C."""
+
+
+class CutShort(Exception):
+    """A call took too long, or took its process with it."""
+
+
+@dataclass
+class Supervision:
+    timeout: float | None = None
+    isolates: bool = False  # whether each call gets a process of its own
+    has_cut: bool = False  # which depends on the machine, so that no later result may be kept
+    stop: threading.Event = field(default_factory=threading.Event)
+
+
+_CURRENT: ContextVar[Supervision] = ContextVar("supervision")
+
+
+def supervision() -> Supervision:
+    return _CURRENT.get(None) or Supervision()
+
+
+@contextmanager
+def supervised(timeout: float | None) -> Iterator[Supervision]:
+    if timeout and not CAN_ISOLATE:
+        raise DqtestError("--timeout needs a system that can fork.", "Leave it out, or use Linux or macOS.")
+    token = _CURRENT.set(current := Supervision(timeout, isolates=bool(timeout)))
+    try:
+        with warnings.catch_warnings():
+            # Corrupted data makes libraries warn thousands of times, and "error" would fake crashes.
+            warnings.simplefilter("ignore")
+            # Libraries swap the filters as they run, which is not safe across threads.
+            warnings.showwarning = lambda *_, **__: None
+            yield current
+    finally:
+        _CURRENT.reset(token)
+
+
+def watched(call: Callable[[], Result]) -> Result:
+    """Raises CutShort where the call is isolated and does not come back."""
+    current = supervision()
+    if current.stop.is_set():
+        raise Stopped
+    if not current.isolates:
+        return call()
+    reading, writing = os.pipe()
+    if (child := os.fork()) == 0:
+        _answer(call, writing, current.timeout)
+    os.close(writing)
+    try:
+        with os.fdopen(reading, "rb") as pipe:
+            sent = pipe.read()
+    except BaseException:
+        os.kill(child, signal.SIGKILL)
+        raise
+    finally:
+        code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    if code or not sent:
+        current.has_cut = True
+        if code == -signal.SIGALRM and current.timeout:
+            raise CutShort(f"it gave no answer within {current.timeout:g} s")
+        raise CutShort(f"it ended its process, {how_it_ended(code)}")
+    result: Result
+    result, error = pickle.loads(sent)
+    if error:
+        raise error
+    return result
+
+
+def how_it_ended(code: int) -> str:
+    with suppress(ValueError):
+        return f"by {signal.Signals(-code).name}"
+    return f"with code {code}"
+
+
+def _answer(call: Callable[[], object], pipe: int, timeout: float | None) -> NoReturn:
+    """In the child. The kernel enforces the limit, so it holds in compiled code and without the parent."""
+    try:
+        faulthandler.disable()
+        np.random.seed()  # noqa: NPY002  Else every call of a noisy model would get the same noise.
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.setitimer(signal.ITIMER_REAL, timeout or 0)
+        # OpenMP would wait for the threads that this one had before the fork. A new thread gets new ones.
+        settings = sklearn.get_config()
+        outcome = ThreadPoolExecutor(1, initializer=lambda: sklearn.set_config(**settings)).submit(call)
+        error = outcome.exception()
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        try:
+            sent = dumps((None, error) if error else (outcome.result(), None))
+        except Exception as refusal:
+            cause = f"The fitted model cannot leave its process ({first_line(refusal)})."
+            sent = dumps((None, DqtestError(cause, "Make it picklable, or leave out --timeout and --jobs.")))
+        with os.fdopen(pipe, "wb") as file:
+            file.write(sent)
+    finally:
+        os._exit(0)

@@ -1,0 +1,177 @@
+"""A process that holds one run's model and data, and works on its tasks one at a time."""
+
+from __future__ import annotations
+
+import json
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import IO, Any, NamedTuple, NoReturn
+
+import sklearn
+
+from dqtest.errors import DqtestError, first_line
+from dqtest.execution import parcels
+from dqtest.execution.supervision import how_it_ended, supervised
+
+_START = f"import json, sys; sys.path[:] = json.loads(sys.argv[1]); from {__name__} import serve; serve()"
+_ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+_LONGEST_WAIT = 900  # seconds without a task, after which the run may be gone; it is started again if not
+
+
+class WorkerDied(Exception):
+    """With how it ended."""
+
+
+@dataclass(frozen=True)
+class Parcel:
+    shared: Sequence[object]
+    check: Callable[[], object]  # raises if the system does not answer as it did
+    timeout: float | None
+    sklearn_settings: dict[str, Any]
+
+
+class Request(NamedTuple):
+    work: bytes
+    isolates: bool
+
+
+class Reply(NamedTuple):
+    result: Any = None
+    error: BaseException | None = None
+    has_cut: bool = False
+
+
+class Worker:
+    """It is started when it is first needed, and again after it has died."""
+
+    def __init__(self, parcel: bytes) -> None:
+        self._parcel, self._is_closed, self._lock = parcel, False, threading.Lock()
+        self._process: subprocess.Popen[bytes] | None = None
+        self._last_needed = time.monotonic()
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process is not None and self._process.poll() is None
+
+    @property
+    def idle(self) -> float:
+        """The seconds since it was last needed."""
+        return 0 if self.is_alive else time.monotonic() - self._last_needed
+
+    def start(self) -> None:
+        with self._lock:
+            self._last_needed = time.monotonic()
+            if self.is_alive or self._is_closed:
+                return
+            self._end()
+            # A fork hangs once OpenMP has run, and multiprocessing runs the user's script again.
+            self._process = subprocess.Popen(
+                [sys.executable, "-c", _START, json.dumps(list(map(str, sys.path)))],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env=os.environ | _ONE_THREAD,
+                start_new_session=True,  # Ctrl-C is for the run to handle
+            )
+        if error := self._exchange(self._parcel).error:
+            self.close()
+            raise parcels.Unsendable(first_line(error))
+
+    def call(self, request: Request) -> Reply:
+        self.start()
+        return self._exchange(request)
+
+    def close(self) -> None:
+        with self._lock:
+            self._is_closed = True
+            self._end()
+
+    def _exchange(self, message: object) -> Reply:
+        process = self._process
+        if not (process and process.stdin and process.stdout):
+            raise WorkerDied("before it started")
+        try:
+            pickle.dump(message, process.stdin)
+            process.stdin.flush()
+            reply: Reply = pickle.loads(pickle.load(process.stdout))
+        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
+            with self._lock:
+                self._end()
+            raise WorkerDied(how_it_ended(process.returncode)) from None
+        return reply
+
+    def _end(self) -> None:
+        if (process := self._process) is not None:
+            with suppress(OSError):
+                os.killpg(process.pid, signal.SIGKILL) if os.name == "posix" else process.kill()
+            with suppress(OSError), process:  # closes its pipes, and waits
+                self._process = None
+
+
+def serve() -> NoReturn:
+    """The worker's side. What a model prints must stay out of the pipes."""
+    incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    messages: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(incoming, messages), daemon=True).start()
+
+    def answer(work: Callable[[], Reply]) -> None:
+        try:
+            sent = parcels.dumps(work())
+        except Exception as error:
+            sent = parcels.dumps(Reply(error=_portable(error)))
+        pickle.dump(sent, outgoing)
+        outgoing.flush()
+
+    with supervised(None) as current, suppress(queue.Empty, OSError):
+        parcel: Parcel
+
+        def unpack() -> Reply:
+            nonlocal parcel
+            parcel = pickle.loads(messages.get())
+            sklearn.set_config(**parcel.sklearn_settings)
+            current.timeout, current.isolates = parcel.timeout, bool(parcel.timeout)
+            parcel.check()
+            return Reply()
+
+        def work() -> Reply:
+            if request.isolates and not current.isolates:
+                current.isolates = True
+                parcel.check()
+            return Reply(parcels.loads(request.work, parcel.shared)(), has_cut=current.has_cut)
+
+        answer(unpack)
+        while request := messages.get(timeout=_LONGEST_WAIT):
+            answer(work)
+    _leave()
+
+
+def _listen(incoming: IO[bytes], messages: queue.SimpleQueue[Any]) -> None:
+    """The pipe closes when the run ends, however it does, and then no fit should go on."""
+    with suppress(Exception):
+        while True:
+            messages.put(pickle.load(incoming))
+    _leave()
+
+
+def _leave() -> NoReturn:
+    if os.name == "posix":
+        os.killpg(0, signal.SIGKILL)
+    os._exit(0)
+
+
+def _portable(error: Exception) -> Exception:
+    """Another class may not survive pickling."""
+    sent = error if isinstance(error, DqtestError | MemoryError) else RuntimeError(first_line(error))
+    sent.add_note(f"On a worker:\n{''.join(traceback.format_exception(error))}")
+    return sent

@@ -1,0 +1,291 @@
+"""Finished tasks on disk: what is reused, and what never is."""
+
+import json
+import os
+import random
+import re
+import resource
+import signal
+import sqlite3
+import subprocess
+import sys
+import time
+import zlib
+from contextlib import closing
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from samples import INPUTS, customers, fitted, sturdy_pipeline
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.pipeline import make_pipeline
+
+import dqtest
+from dqtest.execution.cache import Cache
+from dqtest.execution.digests import digest_of
+
+AUDIT = ["audit", "model.pkl", "data.csv", "--corruptions=missing,zero", "--mechanisms=mcar", "--repeats=2"]
+MISMATCH = [
+    "mismatch",
+    "model.pkl",
+    "data.csv",
+    "--cleaners=mean,delete,native",
+    "--splits=2",
+    "--group=plan",
+]
+STUDY = [
+    "study",
+    "model.pkl",
+    "data.csv",
+    "--treatments=naive",
+    "--rates=0.2",
+    "--repeats=1",
+    "--mechanisms=mcar",
+]
+
+
+@pytest.fixture
+def run(files, dqtest_command):
+    """Returns how many tasks were reused, of how many, and the report."""
+
+    def run(*arguments, cache="kept"):
+        code, out, err = dqtest_command(*arguments, "--cache", cache, "--out=out", "--no-mlflow")
+        assert code != 2, err
+        found = re.search(r"(\d+) of (\d+) tasks were finished", out)
+        return *(map(int, found.groups()) if found else (0, None)), Path("out/report.json").read_bytes()
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("smaller", "more"),
+    [
+        (AUDIT, ["--corruptions=sentinel"]),
+        (MISMATCH, ["--splits=3", "--also=decision_tree"]),
+        (STUDY, ["--treatments=discard_rows", "--rates=0.4", "--repeats=2"]),
+    ],
+    ids=["audit", "mismatch", "study"],
+)
+def test_the_same_run_and_a_larger_one_reuse_every_task(run, smaller, more):
+    none, _, first = run(*smaller)
+    reused, tasks, again = run(*smaller)
+    assert (none, reused, again) == (0, tasks, first)
+    reused, more_tasks, larger = run(*smaller, *more)
+    assert reused == tasks < more_tasks and larger == run(*smaller, *more, cache="off")[2]
+    with closing(sqlite3.connect("kept/tasks.sqlite")) as store:
+        entries = [zlib.decompress(it[16:]).decode() for (it,) in store.execute("select entry from tasks")]
+    assert all(json.loads(each) for each in entries) and "Élite" not in "".join(entries)
+
+
+@pytest.mark.parametrize("verb", [AUDIT, MISMATCH, STUDY], ids=lambda it: it[0])
+def test_nothing_is_reused_after_a_change(run, verb, frame):
+    run(*verb)
+    assert run(*verb, "--seed=1")[0] == run(*verb, "--metric=f1")[0] == 0
+    frame.loc[5, "income"] += 1e-9
+    frame.to_csv("data.csv", index=False)
+    assert run(*verb)[0] == 0
+    joblib.dump(fitted(sturdy_pipeline().set_params(logisticregression__C=0.999)), "model.pkl")
+    assert run(*verb)[0] <= 2 * (verb is MISMATCH)  # what the cleanings do to each split
+
+
+OWN = """
+import joblib, numpy as np
+model, FILL = joblib.load("model.pkl"), {fill}
+def fill(): return {source}
+def system(rows): return model.predict(rows.assign(income=rows["income"].fillna(fill())))
+"""
+
+
+def test_own_code_counts_even_where_the_clean_answers_are_the_same(run):
+    def reused(fill, source="FILL"):
+        Path("own.py").write_text(OWN.format(fill=fill, source=source))
+        return run("audit", "own.py:system", *AUDIT[2:])[0]
+
+    assert [bool(reused(*each)) for each in [(50,), (50,), (500,), (50, "FILL + 1")]] == [
+        False,
+        True,
+        False,
+        False,
+    ]
+    Path("fill.txt").write_text("50")
+    assert [reused(50, "np.loadtxt('fill.txt').item()") for _ in range(2)] == [0, 0]
+
+
+class Shifted(TransformerMixin, BaseEstimator):
+    def __init__(self, by=1):
+        self.by = by
+
+    def fit(self, rows, labels=None):
+        return self
+
+    def transform(self, rows):
+        return rows.assign(income=rows["income"] + self.by)
+
+
+def models():
+    import lightgbm
+    import xgboost
+
+    rows = customers(200)
+    estimators = [
+        RandomForestClassifier(3, random_state=0),
+        HistGradientBoostingClassifier(max_iter=3, random_state=0),
+        xgboost.XGBClassifier(n_estimators=3),
+        lightgbm.LGBMClassifier(n_estimators=3, verbose=-1),
+    ]
+    pipelines = [*map(sturdy_pipeline, estimators), make_pipeline(Shifted(), sturdy_pipeline())]
+    return [each.fit(rows[INPUTS], rows["churned"] == "yes") for each in pipelines]
+
+
+def test_a_digest_is_the_same_in_every_process():
+    joblib.dump(models(), "models.pkl")
+    script = "import joblib; from dqtest.execution.digests import digest_of as d; "
+    script += "print(*(d(it.predict, {'a', 'b', 'c'}) for it in joblib.load('models.pkl')))"
+    settings = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    first, second = (
+        subprocess.check_output(
+            [sys.executable, "-c", script], text=True, env=settings | {"PYTHONHASHSEED": it}
+        ).split()
+        for it in "12"
+    )
+    assert first == second and "None" not in first and len(set(first)) == 5
+
+
+def test_values_that_a_model_can_tell_apart_have_different_digests():
+    columns = [
+        *([1, 2], [1.0, 2.0], ["1", "2"], [True, 2], [None, "a"], [np.nan, "a"], [0.0, 1], [-0.0, 1]),
+        *(pd.Categorical(["a", "b"], categories=it) for it in (["a", "b"], ["b", "a"])),
+        pd.Categorical(["a", "b"], ordered=True),
+        *(pd.array([2**60 + it, None], dtype="Int64") for it in (0, 1)),
+        *(pd.to_datetime(["2024-01-01"] * 2).tz_localize(it) for it in (None, "UTC", "Europe/London")),
+    ]
+    digests = [
+        digest_of(pd.DataFrame({"x": pd.Series(it, dtype=object if isinstance(it, list) else None)}))
+        for it in columns
+    ]
+    assert None not in digests and len(set(digests)) == len(columns)
+
+
+@pytest.mark.parametrize(
+    "system",
+    [
+        lambda rows: os.environ["X"],
+        lambda rows: os.getenv("X"),
+        lambda rows: Path("x").stat(),
+        lambda rows: pd.read_csv("x"),
+        lambda rows: pd.Timestamp("now"),
+        lambda rows: time.time(),
+        lambda rows: __import__("x"),
+        lambda rows, load=joblib.load: rows,
+        lambda rows, get=pd.read_parquet: get("x"),
+        lambda rows: subprocess,
+    ],
+)
+def test_code_that_can_reach_outside_has_no_digest(system):
+    assert digest_of(system) is None and digest_of(lambda rows: np.log(rows)) is not None
+
+
+@pytest.mark.parametrize("damage", ["swapped", "flipped", "cut", "not a database"])
+def test_a_damaged_entry_is_never_used(run, damage):
+    first, path = run(*AUDIT)[2], Path("kept/tasks.sqlite")
+    if damage in ("swapped", "flipped"):
+        with closing(sqlite3.connect(path)) as store, store:
+            keys, entries = zip(*store.execute("select key, entry from tasks"), strict=True)
+            wrong = (
+                [*entries[1:], entries[0]]
+                if damage == "swapped"
+                else [it[:-1] + bytes([it[-1] ^ 1]) for it in entries]
+            )
+            store.executemany("update tasks set entry = ? where key = ?", zip(wrong, keys, strict=True))
+    else:
+        path.write_bytes(path.read_bytes()[:5000] if damage == "cut" else b"x" * 9000)
+    assert run(*AUDIT) == (0, None, first)
+    reused, tasks, again = run(*AUDIT)
+    assert (reused, again) == (tasks, first)
+
+
+def test_the_cache_keeps_to_its_size_and_forgets_the_oldest():
+    cache, rng = Cache(Path("kept"), megabytes=0.3), np.random.default_rng(0)
+    for place in range(300):
+        cache.write([(str(place), rng.random(300).tolist())])
+        assert "0" in cache.read(["0"], list[float]) and Path("kept/tasks.sqlite").stat().st_size <= 310_000
+    assert set(cache.read(["0", "1", "299"], list[float])) == {"0", "299"}
+
+
+def test_a_full_disk_loses_only_what_could_not_be_written():
+    cache, limits = Cache(Path("kept"), megabytes=100), resource.getrlimit(resource.RLIMIT_FSIZE)
+    rng = np.random.default_rng(0)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
+    try:
+        for place in range(100):
+            cache.write([(str(place), rng.random(300).tolist())])
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert cache.trouble and 10 < len(cache.read(list(map(str, range(100))), list[float])) < 100
+
+
+def test_a_short_run_leaves_nothing_in_the_usual_cache(monkeypatch, frame):
+    monkeypatch.delenv("DQTEST_CACHE")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(Path.cwd()))
+    dqtest.audit(
+        lambda rows: rows["income"] > 50,
+        frame,
+        labels=False,
+        columns="income",
+        corruptions="zero",
+        mechanisms="mcar",
+    )
+    assert not list(Path().iterdir())
+
+
+# Each try is a fork of one process that has made the imports, which would take most of the time.
+KILLER = """
+import os, random, signal, sys, time
+import dqtest.experiments.study, dqtest.api, pydantic, jinja2
+from dqtest.cli import main
+def study(name, seconds=None):
+    if (child := os.fork()) == 0:
+        os._exit(main([*sys.argv[1:], "--cache", name + "-cache", "--out", name]))
+    if seconds:
+        time.sleep(seconds)
+        os.kill(child, signal.SIGKILL)
+    return os.waitpid(child, 0)[1]
+started = time.monotonic()
+assert study("whole") == 0
+seconds, rng, kills = time.monotonic() - started, random.Random(0), 0
+started = time.monotonic()
+assert study("whole") == 0
+again = time.monotonic() - started
+while kills < 20:
+    kills += study("broken", rng.uniform(0.3 * again, again + seconds / 12)) != 0
+    for name in os.listdir("broken") if os.path.isdir("broken") else ():
+        text = open(f"broken/{name}", "rb").read()
+        assert text in [open(f"whole/{it}", "rb").read() for it in os.listdir("whole")], name
+assert study("broken") == 0
+"""
+
+
+@pytest.mark.slow
+def test_a_study_killed_at_20_moments_gives_the_report_of_an_unbroken_one(files):
+    study = ["study", *files, "--treatments=naive,discard_rows,discard_columns,mice", "--no-mlflow"]
+    done = subprocess.run([sys.executable, "-c", KILLER, *study], capture_output=True, text=True, timeout=500)
+    assert done.returncode == 0, done.stderr
+    assert Path("broken/report.json").read_bytes() == Path("whole/report.json").read_bytes()
+    assert done.stdout.count("tasks were finished in an earlier run") > 1
+    assert [each.name for each in Path("broken-cache").iterdir()] == ["tasks.sqlite"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has files without a name")
+def test_a_kill_in_the_middle_of_writing_leaves_no_part_of_a_file():
+    Path("out").mkdir()
+    script = "import pathlib; from dqtest.files import write_whole\nprint(flush=True)\n"
+    script += "while True: write_whole(pathlib.Path('out/report.json'), 'x' * 5_000_000, '--out')"
+    for moment in range(5):
+        with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as writer:
+            writer.stdout.readline()
+            time.sleep(0.1 + random.Random(moment).random() / 20)
+            writer.send_signal(signal.SIGKILL)
+    assert {each.stat().st_size for each in Path("out").iterdir()} <= {5_000_000}
