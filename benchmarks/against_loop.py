@@ -90,7 +90,7 @@ def vectors_scored(report):
 
 def compare_with_loop(name, model, test):
     grid = {"corruptions": ["missing"], "mechanisms": MECHANISMS, "rates": RATES, "repeats": REPEATS}
-    audit, report = timed(lambda: dqtest.audit(model, test, **grid), times=5)
+    audit, report = timed(lambda: dqtest.audit(model, test, cache=False, **grid), times=5)
     loop, scores = timed(lambda: plain_loop(model, test))
     assert len(scores) == len(report.scenarios) * REPEATS
     print(f"{name:9} loop {loop:6.1f} s   audit {audit:5.2f} s   {loop / audit:4.0f}x", flush=True)
@@ -99,7 +99,7 @@ def compare_with_loop(name, model, test):
 def compare_with_model(name, model, test):
     one_vector, _ = timed(lambda: model.predict(test.drop(columns="Income")), times=15)
     for jobs in (None, 1):
-        audit, report = timed(lambda jobs=jobs: dqtest.audit(model, test, jobs=jobs))
+        audit, report = timed(lambda jobs=jobs: dqtest.audit(model, test, cache=False, jobs=jobs))
         vectors = vectors_scored(report)
         print(
             f"{name:9} default audit, jobs={jobs or 'auto'}: {audit:.1f} s, "

@@ -30,7 +30,7 @@ def main(path):
     os.environ.pop("MLFLOW_TRACKING_URI", None)
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        audit, report = timed(lambda: dqtest.audit(model, test, out="audited"))
+        audit, report = timed(lambda: dqtest.audit(model, test, cache=False, out="audited"))
         report.log_to_mlflow()
         for state in ("saved", "unsaved"):
             runs = [float(subprocess.check_output([sys.executable, "-c", LOG_ONCE, state])) for _ in range(5)]

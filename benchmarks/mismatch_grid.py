@@ -90,7 +90,7 @@ def with_dqtest(frame, target):
     originals = [getattr(*each) for each in parts]
     for (owner, name), original in zip(parts, originals, strict=True):
         setattr(owner, name, timed(original))
-    report = dqtest.mismatch(model(), frame, target=target, cleaners="0-97", splits=1, jobs=1)
+    report = dqtest.mismatch(model(), frame, cache=False, target=target, cleaners="0-97", splits=1, jobs=1)
     for (owner, name), original in zip(parts, originals, strict=True):
         setattr(owner, name, original)
     return [each.metrics["r2"] for each in report.mismatch.cells], seconds[0], report.mismatch.fits

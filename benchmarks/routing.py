@@ -43,7 +43,7 @@ class Timed:
 
 def audited(model, frame, routing):
     routing.seconds, started = 0, time.perf_counter()
-    dqtest.audit(model, frame, target=TARGET, held_out=True)
+    dqtest.audit(model, frame, cache=False, target=TARGET, held_out=True)
     seconds = time.perf_counter() - started
     return seconds, f"{routing.seconds / (seconds - routing.seconds):.1%}"
 

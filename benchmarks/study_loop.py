@@ -92,7 +92,14 @@ def main(folder):
     for jobs in (1, None):
         started = time.perf_counter()
         study = dqtest.study(
-            first, frame, target=TARGET, also=others, treatments=list(TREATMENTS), jobs=jobs, **grid
+            first,
+            frame,
+            cache=False,
+            target=TARGET,
+            also=others,
+            treatments=list(TREATMENTS),
+            jobs=jobs,
+            **grid,
         ).study
         seconds[jobs] = time.perf_counter() - started
     started = time.perf_counter()

@@ -59,11 +59,11 @@ def in_expectations(ranges, levels, filled, means):
 def main(path):
     train, test = train_test_split(pd.read_csv(path), test_size=0.3, random_state=0)
     model = fitted(ESTIMATORS["forest"], train)
-    bare, _ = timed(lambda: dqtest.audit(model, test, held_out=True))
+    bare, _ = timed(lambda: dqtest.audit(model, test, cache=False, held_out=True))
     print(f"no schema: {bare:.1f} s", flush=True)
     for build in (in_pandera, in_expectations):
         seconds, report = timed(
-            lambda it=build: dqtest.audit(model, test, held_out=True, schema=it(*checks(train)))
+            lambda it=build: dqtest.audit(model, test, cache=False, held_out=True, schema=it(*checks(train)))
         )
         grade = report.result.schema
         print(

@@ -353,7 +353,7 @@ def test_each_fault_gets_its_own_advice_under_any_mechanism():
     }
     report = dqtest.study("knn", frame, treatments="naive", **options)
     assert not any(each.reason for each in report.study.cells)
-    assert report.result.reason.startswith("For noise=") and "For label_noise:" in str(report)
+    assert report.result.reason.startswith("For noise=") and "For label_noise," in str(report)
 
 
 def test_the_imputer_that_a_pipeline_ships_can_be_compared():

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,12 @@ from dqtest.arrays import Array, Mask
 from dqtest.corruptions.corruption import Fault
 from dqtest.engine.selections import Selection
 from dqtest.execution.once import Once
+from dqtest.schemas.basic import BasicSchema
 from dqtest.schemas.schema import Schema, Validate, Validation
 from dqtest.table.edits import Edit
 
 _ROUNDING = 1e-9
+_FIRST_ROWS = 2000
 
 
 @dataclass
@@ -46,8 +49,14 @@ class _Tally:
     added: Array
     changed: Mask
 
+    @cached_property
+    def _any_row_rejects(self) -> bool:
+        return bool(len(self.added) and self.added.min() >= 0 and self.clean + self.added.min() > _ROUNDING)
+
     def rejects(self, masks: Sequence[Mask]) -> bool:
         mask = masks[self.place % len(masks)]
+        if self._any_row_rejects and mask[self.rows[:_FIRST_ROWS]].any():
+            return True
         total = self.clean + self.added @ mask[self.rows]
         # The clean values take the struck ones' dtype only once a cell has changed.
         return bool(total > _ROUNDING and (mask & self.changed).any())
@@ -112,9 +121,13 @@ class Screening:
     def _weighed(self, place: int, edit: Edit) -> Iterable[_Tally]:
         changed = np.flatnonzero(edit.changed)
         values = pd.concat([edit.cast, edit.struck.take(changed)], ignore_index=True)
-        firsts, codes = _distinct(values)
+        codes: Array | slice = slice(None)
+        # To compare numbers with a range is quicker than to find the distinct ones.
+        if not (isinstance(self._screen.schema, BasicSchema) and values.dtype.kind in "iuf"):
+            firsts, codes = _distinct(values)
+            values = values.take(firsts).reset_index(drop=True)
         with self._screen.turn:
-            weights = self._screen.schema.weigh(edit.column.name, values.take(firsts).reset_index(drop=True))
+            weights = self._screen.schema.weigh(edit.column.name, values)
             self.broken.update(weights.broken)
         for check, weight in weights.of_check.items():
             clean, struck = np.split(weight[codes], [len(edit.cast)])
@@ -131,5 +144,5 @@ def _distinct(values: pd.Series[Any]) -> tuple[Array, Array]:
         keys = pd.factorize(values)[0]
     if values.dtype == object:
         keys = keys + (len(values) + 1) * pd.factorize(np.array(list(map(type, values.tolist()))))[0]
-    _, firsts, codes = np.unique(keys, return_index=True, return_inverse=True)
-    return firsts, codes
+    codes = pd.factorize(keys)[0]  # in the order in which they first appear
+    return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1)), codes

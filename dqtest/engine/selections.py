@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -93,10 +94,9 @@ class Orderings(_ByMechanism):
         return self._grid[tuple(counts)]
 
     def _nested(self, chosen: Sequence[int], counts: Sequence[int]) -> Strikes:
-        ranks = self._ranks[list(chosen)]
-        steps = np.zeros(ranks.shape, dtype=np.uint8)
-        for count in counts:
-            steps += (ranks >= count).view(np.uint8)
+        steps = np.zeros((len(chosen), *self._ranks.shape[1:]), dtype=np.uint8)
+        for (own, series), count in product(zip(steps, chosen, strict=True), counts):
+            own += (self._ranks[series] >= count).view(np.uint8)
         return Strikes(steps, len(counts), self._clustered(chosen))
 
 

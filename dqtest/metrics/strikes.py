@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csc_array
+from scipy.sparse import csc_array, csr_array
 
 from dqtest.arrays import Array, Mask
 from dqtest.metrics.tallies import Terms, dense
@@ -57,7 +57,20 @@ class Strikes:
 
         `parts` puts each row of the table in one of `size` parts. `pool` adds the repeats together.
         """
-        steps = self.steps[:, repeats]
+        # Most faults leave most sums alone, such as the counts of rows and of true classes.
+        moved = np.flatnonzero(terms.any(axis=0)) if isinstance(terms, np.ndarray) else slice(None)
+        steps, own = self.steps[:, repeats], terms[:, moved]
+        sums = np.zeros((self.scenarios, 1 if pool else steps.shape[1], size, terms.shape[1]))
+        if own.shape[1] and self.depth == size == 1 and not pool:
+            sums[:, :, 0][..., moved] = _at_one_rate(steps, rows, own)
+        elif own.shape[1]:
+            sums[..., moved] = self._at_every_rate(steps, rows, own, parts, size, pool)
+        return sums
+
+    def _at_every_rate(
+        self, steps: Array, rows: Array, terms: Terms, parts: Array, size: int, pool: bool
+    ) -> Array:
+        terms = np.ascontiguousarray(terms) if isinstance(terms, np.ndarray) else terms
         series, draws = steps.shape[:2]
         apart = 1 if pool else draws
         shape = (series, apart, size, self.depth + 1)
@@ -77,3 +90,17 @@ class Strikes:
         # A rate strikes every row that the lower ones do.
         rising = sums.reshape(*shape, -1)[..., :-1, :].cumsum(axis=-2)
         return np.moveaxis(rising, 3, 1).reshape(self.scenarios, apart, size, -1)
+
+
+def _at_one_rate(steps: Array, rows: Array, terms: Terms) -> Array:
+    """As [series, repeat, sum]. The search for a breaking rate strikes few rows, and only those cost time."""
+    draws, stride = steps.shape[0] * steps.shape[1], max(8 * _CELLS_PER_PASS // steps[..., 0].size, 256)
+    sums = np.zeros((draws, terms.shape[1]))
+    for first in range(0, len(rows), stride):
+        some = rows[first : first + stride]
+        struck = np.flatnonzero(steps.take(some, axis=2) == 0)
+        ends = np.searchsorted(struck, np.arange(draws + 1) * len(some))
+        places = struck - np.repeat(np.arange(draws) * len(some), np.diff(ends))
+        members = csr_array((np.ones(len(struck)), places, ends), shape=(draws, len(some)))
+        sums += dense(members @ terms[first : first + stride])
+    return sums.reshape(*steps.shape[:2], -1)

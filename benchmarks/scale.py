@@ -1,0 +1,113 @@
+"""How time and memory grow with rows, columns and workers, and what a small audit adds to the imports.
+
+python benchmarks/scale.py [start rows columns workers]
+"""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+
+import joblib
+import tables
+from sklearn.ensemble import RandomForestClassifier
+
+import dqtest
+
+AUDIT = [sys.executable, "-m", "dqtest", "audit", "model.pkl", "data.csv", "--no-mlflow"]
+
+
+def write(rows, numbers, texts=0):
+    joblib.dump(tables.model(numbers, texts), "model.pkl")
+    tables.table(rows, numbers, texts).to_csv("data.csv", index=False)
+
+
+def measured(command):
+    """Seconds, and the most GiB that the process and its workers held together. It needs psutil."""
+    import psutil
+
+    started, most = time.perf_counter(), 0
+    process = psutil.Popen(command, stdout=subprocess.DEVNULL)
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            most = max(most, sum(each.memory_info().rss for each in [process, *process.children()]))
+        with suppress(psutil.TimeoutExpired):
+            process.wait(0.05)
+    return time.perf_counter() - started, most / 2**30
+
+
+def seconds_of(command):
+    started = time.perf_counter()
+    assert subprocess.run(command, stdout=subprocess.DEVNULL).returncode != 2
+    return time.perf_counter() - started
+
+
+def start():
+    write(1000, 4, 1)
+    load = [sys.executable, "-c", "import sklearn, pandas, joblib; joblib.load('model.pkl')"]
+    for name, flags in {"default": [], "gaps only": ["--corruptions=missing"]}.items():
+        pairs = [(seconds_of(load), seconds_of([*AUDIT, *flags])) for _ in range(7)]
+        floor, whole = map(statistics.median, zip(*pairs, strict=True))
+        print(f"1,000 x 5, {name}: {whole - floor:.2f} s beyond the {floor:.2f} s of imports and loading")
+
+
+def rows():
+    write(100_000, 20)
+    base, memory = measured(AUDIT)
+    print(f"100,000 rows: {base:.0f} s, {memory:.1f} GiB", flush=True)
+    write(1_000_000, 20)
+    for name, flags in {"default, which samples": [], "every row": ["--max-rows=1000000"]}.items():
+        seconds, memory = measured([*AUDIT, *flags])
+        print(f"1,000,000 rows, {name}: {seconds / base:.1f}x, {memory:.1f} GiB", flush=True)
+
+
+def columns():
+    import model_clock
+
+    for count in (50, 500):
+        model, data = tables.model(count), tables.table(1000, count)
+        model_clock.seconds, started = 0, time.perf_counter()
+        dqtest.audit(model, data, jobs=1, out="out")
+        seconds = time.perf_counter() - started
+        print(
+            f"{count} columns: {seconds:.0f} s, {1 - model_clock.seconds / seconds:.0%} outside the model",
+            flush=True,
+        )
+
+
+def fit_a_forest(rows, labels):
+    return RandomForestClassifier(100, random_state=0).fit(rows, labels)
+
+
+def workers():
+    data, options = (
+        tables.table(4000, 8),
+        {"target": "y", "treatments": "discard_rows,discard_columns,naive,native"},
+    )
+    for name, model in {
+        "the built-in forest": "random_forest",
+        "a function of the user's": fit_a_forest,
+    }.items():
+        seconds, studies = [], []
+        for jobs in (1, 2):
+            started = time.perf_counter()
+            studies.append(
+                dqtest.study(
+                    f"{model}(n_jobs=1)" if isinstance(model, str) else model, data, jobs=jobs, **options
+                ).study
+            )
+            seconds.append(time.perf_counter() - started)
+        assert studies[0] == studies[1]
+        print(f"{name}: {seconds[0]:.0f} s alone, {seconds[0] / seconds[1]:.2f}x on two workers", flush=True)
+
+
+if __name__ == "__main__":
+    os.environ["DQTEST_CACHE"] = "off"
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        for part in (start, rows, columns, workers):
+            if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+                part()
