@@ -23,8 +23,8 @@ from dqtest.table.column import Column, Kind
     is_gap=True,
 )
 def missing(column: Column, *_: object) -> pd.Series[Any]:
-    if column.values.dtype == object:
-        return pd.Series(np.nan, index=column.values.index, dtype=object)
+    if column.values.dtype in (object, np.float64):
+        return pd.Series(np.full(len(column), np.nan, dtype=column.values.dtype), dtype=column.values.dtype)
     return column.values.where(np.zeros(len(column), dtype=bool))
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
@@ -35,8 +36,11 @@ class Mechanisms:
 
     def __init__(self, table: Table, others: Sequence[Column] = ()) -> None:
         """`others` can be struck too, and drive nothing."""
-        self._table = table
-        self._associations = Associations([*table.columns, *others])
+        self._table, self._others = table, others
+
+    @cached_property
+    def _associations(self) -> Associations:
+        return Associations([*self._table.columns, *self._others])
 
     def prepare(self, name: str, column: Column) -> Mechanism:
         mechanism: Mechanism = getattr(self, name)(column)

@@ -35,6 +35,28 @@ def kind_of(values: pd.Series[Any]) -> Kind:
     return _KIND_OF_VALUES.get(infer_dtype(values), Kind.OTHER)
 
 
+def holds_plain_numbers(values: pd.Series[Any]) -> bool:
+    """Whether they are NumPy's integers or floats, which need none of pandas' care."""
+    return isinstance(values.dtype, np.dtype) and values.dtype.kind in "iuf"
+
+
+def _factorized(values: pd.Series[Any]) -> tuple[Array, pd.Index[Any]]:
+    """As pd.factorize(values, sort=True).
+
+    >>> codes, levels = _factorized(pd.Series([2.5, np.nan, -0.0, 0.0, 2.5]))
+    >>> codes.tolist(), levels.tolist()
+    ([1, -1, 0, 0, 1], [-0.0, 2.5])
+    """
+    if values.dtype not in (np.float64, np.float32):
+        return pd.factorize(values, sort=True)
+    # Floats are mostly distinct, and then sorting alone is faster than hashing and sorting.
+    cells = values.to_numpy()
+    present, codes = ~np.isnan(cells), np.full(len(cells), -1)
+    levels, codes[present] = np.unique(cells[present], return_inverse=True)
+    levels[levels == 0] = cells[cells == 0][:1]  # the sort may have put either sign first
+    return codes, pd.Index(levels)
+
+
 class Column:
     """A column's values by position. `blocks` says which rows the intervals leave out together."""
 
@@ -43,18 +65,36 @@ class Column:
         self.label = str(name)
         self.values = values.reset_index(drop=True)
         self.blocks = blocks
-        self.kind = kind_of(values)
-        try:
-            # Each row's place among the sorted distinct values; -1 for a gap.
-            self.codes, self.levels = pd.factorize(self.values, sort=True)
-        except TypeError:  # lists and the like have no levels
-            self.codes, self.levels, self.kind = np.full(len(values), -1), pd.Index([]), Kind.OTHER
-        self.is_date_text = self.holds_text and not self.is_categorical and are_iso_dates(self.levels)
-        if self.is_date_text:
-            self.kind = Kind.DATE
 
     def __len__(self) -> int:
         return len(self.values)
+
+    @cached_property
+    def _coded(self) -> tuple[Array, pd.Index[Any]] | None:
+        try:
+            return _factorized(self.values)
+        except TypeError:  # lists and the like have no levels
+            return None
+
+    @cached_property
+    def codes(self) -> Array:
+        """Each row's place among the levels; -1 for a gap."""
+        return np.full(len(self), -1) if self._coded is None else self._coded[0]
+
+    @cached_property
+    def levels(self) -> pd.Index[Any]:
+        """The distinct values, sorted."""
+        return pd.Index([]) if self._coded is None else self._coded[1]
+
+    @cached_property
+    def kind(self) -> Kind:
+        if holds_plain_numbers(self.values):
+            return Kind.NUMBER
+        return Kind.OTHER if self._coded is None else Kind.DATE if self.is_date_text else kind_of(self.values)
+
+    @cached_property
+    def is_date_text(self) -> bool:
+        return self.holds_text and not self.is_categorical and are_iso_dates(self.levels)
 
     @property
     def is_categorical(self) -> bool:
@@ -62,6 +102,8 @@ class Column:
 
     @property
     def holds_text(self) -> bool:
+        if holds_plain_numbers(self.values):
+            return False
         return len(self.levels) > 0 and infer_dtype(self.levels.to_numpy()) == "string"
 
     @property
@@ -89,6 +131,8 @@ class Column:
     @cached_property
     def numbers(self) -> Array:
         """Each row as a float, with NaN for a gap: seconds for dates, and codes for categories."""
+        if holds_plain_numbers(self.values):
+            return self.values.to_numpy().astype(float)
         if self.kind is Kind.NUMBER:
             return self.per_row(self.levels.to_numpy(dtype=float), gap=np.nan)
         if self.kind is Kind.DATE:

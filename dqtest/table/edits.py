@@ -10,7 +10,7 @@ import pandas as pd
 from pandas.api.types import is_float_dtype, is_integer_dtype, is_numeric_dtype
 
 from dqtest.arrays import Array, Mask
-from dqtest.table.column import Column
+from dqtest.table.column import Column, holds_plain_numbers
 
 
 class Edit:
@@ -32,6 +32,10 @@ class Edit:
         mask = mask & self.changed
         if not mask.any():
             return self.column.values
+        if isinstance(self.struck.dtype, np.dtype) and self.struck.dtype.kind in "iufbO":
+            cells, rows = np.array(self.cast.to_numpy()), np.flatnonzero(mask)
+            cells[rows] = self.struck.to_numpy()[rows]
+            return pd.Series(cells, dtype=cells.dtype, copy=False)
         values = self.cast.array.copy()
         values[mask] = self.struck.array[mask]
         return pd.Series(values, dtype=self.struck.dtype, copy=False)
@@ -40,6 +44,8 @@ class Edit:
 def fitted_to(values: pd.Series[Any], clean: pd.Series[Any]) -> pd.Series[Any]:
     """`values` in the clean dtype if that loses nothing, else in the narrowest dtype that holds both."""
     if isinstance(clean.dtype, pd.CategoricalDtype):
+        if values.dtype is clean.dtype:  # not ==, which ignores the order of the levels
+            return values
         known = clean.cat.categories
         # New levels go last, so that every known level keeps its code.
         new = [level for level in values.dropna().unique() if level not in known]
@@ -69,6 +75,9 @@ def _common_dtype(first: pd.Series[Any], second: pd.Series[Any]) -> Any:
 
 def same_cells(first: pd.Series[Any], second: pd.Series[Any]) -> Mask:
     """Which cells are equal. A gap equals a gap, except that None is not NaN: imputers tell them apart."""
+    if holds_plain_numbers(first) and holds_plain_numbers(second):
+        left, right = first.to_numpy(), second.to_numpy()
+        return np.asarray((left == right) | (np.isnan(left) & np.isnan(right)))
     first_gaps, second_gaps = first.isna().to_numpy(), second.isna().to_numpy()
     present, same = ~(first_gaps | second_gaps), first_gaps & second_gaps
     alike = first.dtype == second.dtype and first.dtype != object
