@@ -1,12 +1,13 @@
 """The docs name everything that exists, and their examples run."""
 
+import json
 import re
 import runpy
-import textwrap
 from dataclasses import fields
 from pathlib import Path
 
 import pytest
+from pages import PAGES, ROOT, blocks_of, name_of
 
 import dqtest
 from dqtest.corruptions.catalogue import CATALOGUE
@@ -26,6 +27,7 @@ from dqtest.results.records import (
     Swap,
 )
 from dqtest.results.routes import Missing, Remedy, Route, Unseen
+from dqtest.results.stored import read_snapshot
 from dqtest.results.study_records import (
     Advice,
     Bias,
@@ -37,8 +39,6 @@ from dqtest.results.study_records import (
     Winners,
 )
 
-ROOT = Path(__file__).parent.parent
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("[a-z]*/*.md"), *ROOT.glob("examples/*/*.md")])
 OPTION_PAGES = [
     "audit.md",
     "models.md",
@@ -55,6 +55,11 @@ OPTION_PAGES = [
 
 def page(name):
     return (ROOT / "docs" / name).read_text("utf-8")
+
+
+def anchors_of(path):
+    headings = re.findall(r"(?m)^#+ (.*)", path.read_text("utf-8"))
+    return [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
 
 
 def test_every_fault_is_documented():
@@ -89,12 +94,12 @@ def test_every_flag_is_documented(dqtest_command, command):
     assert len(flags) > 20 and flags <= set(re.findall(r"`(--[a-z-]+)", "".join(map(page, OPTION_PAGES))))
 
 
-@pytest.mark.parametrize("path", PAGES, ids=lambda path: str(path.relative_to(ROOT)))
+@pytest.mark.parametrize("path", PAGES, ids=name_of)
 def test_links_lead_somewhere_and_python_blocks_run(path, model, frame):
-    text = path.read_text("utf-8")
-    for link in re.findall(r"\]\((?!http)([^)#]+)", text):
-        assert (path.parent / link).exists(), link
-    for block in re.findall(r"(?s)```python\n(.*?)```", text):
+    for link, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", path.read_text("utf-8")):
+        target = path.parent / link if link else path
+        assert target.exists() and (not heading or heading in anchors_of(target)), (link, heading)
+    for block in blocks_of(path, "python"):
         exec(block, {"dqtest": dqtest, "model": model, "frame": frame})
 
 
@@ -112,9 +117,17 @@ def test_four_libraries_give_the_four_answers_in_the_docs(capsys):
     assert len({rule for _, rule in rows}) == 4 and all(" | ".join(row) in page("routing.md") for row in rows)
 
 
-@pytest.mark.parametrize("path", ["README.md", "docs/suites.md", "docs/pytest.md", "docs/mismatch.md"])
-def test_suites_in_the_docs_run(path, files):
+@pytest.mark.parametrize(
+    "block", [pytest.param(block, id=name_of(path)) for path in PAGES for block in blocks_of(path, "yaml")]
+)
+def test_suites_in_the_docs_run(block, files):
     Path("data.csv").rename("holdout.csv")
-    (block,) = re.findall(r"(?s)```yaml\n(.*?)```", (ROOT / path).read_text("utf-8"))
-    Path("suite.yaml").write_text(textwrap.dedent(block), "utf-8")
+    Path("suite.yaml").write_text(block, "utf-8")
     assert dqtest.run("suite.yaml", update_snapshot=True, mechanisms="mcar").verdict == "pass"
+
+
+def test_the_excerpt_of_a_snapshot_can_be_read():
+    (block,) = blocks_of(ROOT / "docs/snapshots.md", "json")
+    whole = json.loads((ROOT / "tests/stored/snapshots/accepted.json").read_text("utf-8"))
+    Path("snapshot.json").write_text(json.dumps(whole | {"findings": json.loads(f"{{{block}}}")}), "utf-8")
+    assert read_snapshot(Path("snapshot.json")).findings["income|missing"].reason == "The form requires it."

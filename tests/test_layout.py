@@ -1,34 +1,39 @@
+"""The code is laid out as docs/architecture.md says."""
+
+import ast
 import re
 import tomllib
 from pathlib import Path
 
+import pytest
+
 import dqtest
 
 PACKAGE = Path(dqtest.__file__).parent
-LAYERS = """cli pytest_plugin suite api reports outputs experiments guarding retraining routing engine
-results schemas preflight system corruptions cleaning metrics table options"""
-SHARED = {
-    "arrays",
-    "calls",
-    "commands",
-    "errors",
-    "files",
-    "inference",
-    "mlflow_calls",
-    "option_readers",
-    "scope",
-    "words",
-}
+PAGE = (PACKAGE.parent / "docs" / "architecture.md").read_text("utf-8")
+FIRST_CELLS = re.findall(r"(?m)^\|([^|]+)", PAGE.partition("## Layers")[2].partition("\n## ")[0])
+LAYERS = re.findall(r"`(\w+)(?:/|\.py)`", "".join(FIRST_CELLS))
 
 
-def test_a_layer_imports_only_from_those_below_it():
-    order = LAYERS.split()
-    for place, layer in enumerate(order):
-        files = [*PACKAGE.glob(f"{layer}.py"), *PACKAGE.glob(f"{layer}/**/*.py")]
-        imported = {
-            name for each in files for name in re.findall(r"from dqtest\.(\w+)", each.read_text("utf-8"))
-        }
-        assert files and imported - SHARED <= set(order[place:]), layer
+def layers_imported_by(path):
+    names = []
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            start = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            names += [start + each.name for each in node.names]
+    return {name.split(".")[1] for name in names if name.startswith("dqtest.")} - {"__version__"}
+
+
+def test_the_page_lists_every_layer_once():
+    found = {each.relative_to(PACKAGE).parts[0].removesuffix(".py") for each in PACKAGE.rglob("*.py")}
+    assert sorted(LAYERS) == sorted(found - {"__init__", "__main__"})
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_a_layer_imports_only_from_those_below_it(layer):
+    files = [*PACKAGE.glob(f"{layer}.py"), *PACKAGE.glob(f"{layer}/**/*.py")]
+    allowed = set(LAYERS[LAYERS.index(layer) :])
+    assert {each.name: above for each in files if (above := layers_imported_by(each) - allowed)} == {}
 
 
 def test_every_package_is_in_the_wheel():
