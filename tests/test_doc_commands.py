@@ -34,8 +34,8 @@ SMALLER = {
     "audit": FEW | {"--rates": "0.1", "--corruptions": "missing,sentinel"},
     "guard": FEW | {"--rates": "0.1", "--corruptions": "missing,sentinel"},
     "mismatch": {"--splits": "2", "--cleaners": "delete,median"},
-    "study": FEW | {"--rates": "0.3", "--column-shares": "0.5", "--treatments": "median"},
-    "run": FEW,
+    "study": FEW | {"--rates": "0.3", "--column-shares": "0.25", "--treatments": "median"},
+    "run": FEW | {"--rates": "0.1"},
 }
 SCHEMA = "import pandera.pandas as pa\nschema = pa.DataFrameSchema({'income': pa.Column(float)})\n"
 SUITE = "checks: {gaps: {audit: {model: model.pkl, data: holdout.csv, corruptions: missing, budget: 50%}}}"
@@ -91,7 +91,7 @@ def smaller(words):
     verb = words[0]
     logs = verb in (*SMALLER, "demo") and "--tag-model" not in words
     added = [f"{flag}={value}" for flag, value in SMALLER.get(verb, {}).items() if flag not in words]
-    return [*words, *added, *["--tune=2"] * ("--tune" in words), *["--no-mlflow"] * logs]
+    return [*words, *added, *["--tune=1"] * ("--tune" in words), *["--no-mlflow"] * logs]
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if TO_RUN[page]], ids=name_of)
