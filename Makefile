@@ -4,7 +4,7 @@ CONSTRAINTS ?= constraints.txt
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint $(CONSTRAINTS)
 
-.PHONY: demo test test-browser test-h2o test-oldest test-slow lint
+.PHONY: demo test test-browser test-h2o test-oldest test-rest test-slow lint
 
 demo: $(VENV)/.core
 	$(BIN)/dqtest demo
@@ -12,7 +12,7 @@ demo: $(VENV)/.core
 test: $(VENV)/.with-test
 	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4
 
-test-slow: $(VENV)/.with-test
+test-slow: $(VENV)/.with-test $(VENV)/.with-dask
 	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4 -m slow
 
 test-browser: $(VENV)/.with-test $(VENV)/.with-browser
@@ -20,6 +20,11 @@ test-browser: $(VENV)/.with-test $(VENV)/.with-browser
 
 test-h2o: $(VENV)/.with-test $(VENV)/.with-h2o
 	DO_NOT_TRACK=1 $(BIN)/pytest --quiet -m h2o tests/test_h2o.py
+
+# Those three together, which keeps the cores busy.
+test-rest: $(VENV)/.with-test $(VENV)/.with-dask $(VENV)/.with-h2o $(VENV)/.with-browser
+	OMP_NUM_THREADS=1 DO_NOT_TRACK=1 $(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4 --dist loadfile \
+		-m 'slow or h2o or browser'
 
 # The oldest versions have no wheels for Python 3.13 or later.
 test-oldest:

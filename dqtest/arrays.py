@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 Mask: TypeAlias = NDArray[np.bool_]
 
+ROUNDING = 1e-12  # scores that differ by less are equal
+
 
 def generator(*key: object) -> np.random.Generator:
     """Random numbers that depend on the key alone: not on call order, threads or PYTHONHASHSEED."""

@@ -16,6 +16,10 @@ def called_name(given: Any) -> str | None:
     return found[1] if found else None
 
 
+def is_synthetic(data: Any) -> bool:
+    return called_name(data) == "synthetic" and "(" in data
+
+
 def settings_in(text: str, example: str) -> dict[str, Any]:
     """
     >>> settings_in("mlp(hidden_layer_sizes=(8, 4))", "")

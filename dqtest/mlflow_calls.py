@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import os
 import re
 import sys
@@ -12,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dqtest.errors import DqtestError
+from dqtest.scope import without_logs
 
 LOCAL_DATABASE = Path("mlruns/mlflow.db")
 MODEL_DATABASES = (Path("mlflow.db"), LOCAL_DATABASE)  # MLflow's own default comes first
@@ -50,12 +50,10 @@ def quiet_and_quick(**settings: str) -> Iterator[None]:
     os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
     added = {name: value for name, value in (_QUICK | settings).items() if not os.environ.get(name)}
     os.environ.update(added)
-    silenced = logging.root.manager.disable
-    logging.disable(logging.WARNING)
     try:
-        yield
+        with without_logs():
+            yield
     finally:
-        logging.disable(silenced)
         for name in added:
             os.environ.pop(name, None)
 

@@ -1,7 +1,8 @@
-"""What has to be shut down when a verb ends, however it ends."""
+"""What has to be shut down or put back when some work ends, however it ends."""
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
@@ -18,3 +19,13 @@ def new_scope() -> Iterator[None]:
 
 def current_scope() -> ExitStack:
     return _CURRENT.get()
+
+
+@contextmanager
+def without_logs(up_to: int = logging.WARNING) -> Iterator[None]:
+    before = logging.root.manager.disable
+    logging.disable(up_to)
+    try:
+        yield
+    finally:
+        logging.disable(before)

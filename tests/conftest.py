@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -10,6 +11,7 @@ from samples import customers, fitted, sturdy_pipeline
 from dqtest.cli import main
 
 os.environ |= {"MLFLOW_DISABLE_TELEMETRY": "true", "GX_ANALYTICS_ENABLED": "false", "DQTEST_CACHE": "off"}
+gc.set_threshold(50_000)  # as on the command line
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 

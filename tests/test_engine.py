@@ -274,6 +274,7 @@ def test_adding_columns_and_scenarios_changes_no_other_number(model, frame):
     assert_same(alone | {"verdict": None}, among | {"verdict": None})
 
 
+@pytest.mark.slow
 def test_results_do_not_change_with_jobs_or_the_hash_seed(files, monkeypatch, tmp_path):
     reports = []
     for jobs in ("1", "3"):

@@ -219,6 +219,7 @@ def test_an_mlflow_signature_decides_the_types_and_its_refusals_are_caught(model
 
 
 @pytest.mark.filterwarnings("ignore")
+@pytest.mark.slow
 def test_mlflow_uris(model, frame):
     joblib.dump(model, "model.pkl")
     log = """

@@ -59,7 +59,9 @@ def project(pytester, model, monkeypatch):
     return pytester
 
 
-@pytest.mark.parametrize("workers", [[], ["-n", "2"]], ids=["alone", "xdist"])
+@pytest.mark.parametrize(
+    "workers", [[], pytest.param(["-n", "2"], marks=pytest.mark.slow)], ids=["alone", "xdist"]
+)
 def test_every_outcome(project, workers):
     project.makefile(".yaml", dq_churn=SUITE)
     project.makepyfile(test_own=TESTS)
@@ -100,7 +102,9 @@ def test_every_outcome(project, workers):
     assert runs == endings | {"pytest": "FINISHED"}
 
 
-@pytest.mark.parametrize("workers", [[], ["-n", "2"]], ids=["alone", "xdist"])
+@pytest.mark.parametrize(
+    "workers", [[], pytest.param(["-n", "2"], marks=pytest.mark.slow)], ids=["alone", "xdist"]
+)
 def test_one_flag_records_the_snapshots_of_suites_and_of_tests(project, workers):
     project.makefile(
         ".yaml", dq_churn=SUITE.replace("held_out: true", "held_out: true, snapshot: 's/{check}.json'")

@@ -80,7 +80,9 @@ def test_the_same_run_and_a_larger_one_reuse_every_task(run, smaller, more):
     assert all(json.loads(each) for each in entries) and "Élite" not in "".join(entries)
 
 
-@pytest.mark.parametrize("verb", [AUDIT, MISMATCH, STUDY], ids=lambda it: it[0])
+@pytest.mark.parametrize(
+    "verb", [AUDIT, MISMATCH, pytest.param(STUDY, marks=pytest.mark.slow)], ids=lambda it: it[0]
+)
 def test_nothing_is_reused_after_a_change(run, verb, frame):
     run(*verb)
     assert run(*verb, "--seed=1")[0] == run(*verb, "--metric=f1")[0] == 0
@@ -140,6 +142,7 @@ def models():
     return [each.fit(rows[INPUTS], rows["churned"] == "yes") for each in pipelines]
 
 
+@pytest.mark.slow
 def test_a_digest_is_the_same_in_every_process():
     joblib.dump(models(), "models.pkl")
     script = "import joblib; from dqtest.execution.digests import digest_of as d; "

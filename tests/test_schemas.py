@@ -114,7 +114,9 @@ EXPECTATIONS_OF_EVERY_KIND = suite(
 
 
 @pytest.mark.parametrize(
-    "schema", [pandera_of_every_kind(), EXPECTATIONS_OF_EVERY_KIND], ids=["pandera", "gx"]
+    "schema",
+    [pandera_of_every_kind(), pytest.param(EXPECTATIONS_OF_EVERY_KIND, marks=pytest.mark.slow)],
+    ids=["pandera", "gx"],
 )
 def test_the_shortcuts_agree_with_validating_every_draw_whole(model, schema):
     corruptions = ["missing", "none", "unit_scale=100", "shift", "letter_case=upper", "column_dropped"]

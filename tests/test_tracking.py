@@ -52,7 +52,7 @@ def test_audits_that_create_the_store_together_are_all_logged(files):
     assert len(logged("mlruns/mlflow.db")[1]) == 3
 
 
-@pytest.mark.parametrize("server", ["refuses", "never answers"])
+@pytest.mark.parametrize("server", ["refuses", pytest.param("never answers", marks=pytest.mark.slow)])
 def test_a_dead_server_is_a_warning_that_changes_nothing(files, dqtest_command, monkeypatch, server):
     expected = dqtest_command("audit", *files, *FLAGS, "--no-mlflow")
     report = Path("dqtest-report/report.json").read_bytes()

@@ -61,6 +61,7 @@ def test_what_gates(options, verdict):
 
 
 @pytest.mark.parametrize("task", ["regression", "classification"])
+@pytest.mark.slow
 def test_faults_under_half_the_budget_rarely_fail_on_500_rows(task):
     options = {"corruptions": "missing,stale,noise", "columns": "b", "driver": "c", "rates": [0.05, 0.1]}
     options["mechanisms"] = "mcar,mar,mnar,mnar_tails,burst"

@@ -106,7 +106,12 @@ def test_what_is_shared_goes_to_each_worker_once():
     ("verb", "model", "options"),
     [
         ("audit", formula, FEW | {"corruptions": ["missing", "scattered_gaps", lambda values: values * 2]}),
-        ("mismatch", fit, {"target": "spend", "cleaners": "mean,median,delete,median+dedup", "splits": 3}),
+        pytest.param(
+            "mismatch",
+            fit,
+            {"target": "spend", "cleaners": "mean,median,delete,median+dedup", "splits": 3},
+            marks=pytest.mark.slow,
+        ),
         pytest.param("study", fit, SMALL_STUDY, marks=pytest.mark.slow),
     ],
 )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from typing import Any, Self
 
 import numpy as np
@@ -60,13 +60,6 @@ class Cleaner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if all(isinstance(name, str) for name in self.columns_):
             self.feature_names_in_ = np.array(self.columns_, dtype=object)
         return frame
-
-
-def with_columns(frame: pd.DataFrame, changed: Mapping[Hashable, pd.Series[Any]]) -> pd.DataFrame:
-    frame = frame.copy(deep=False)
-    for name, values in changed.items():
-        frame[name] = values
-    return frame
 
 
 def numbered(frame: pd.DataFrame) -> pd.DataFrame:

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from dqtest.arrays import Array, Mask
-from dqtest.cleaning.cleaner import Cleaner, with_columns
+from dqtest.cleaning.cleaner import Cleaner
 from dqtest.cleaning.encoding import Encoding
 from dqtest.cleaning.gaps import filled
 from dqtest.cleaning.profile import gaps_in, profiles_of
 from dqtest.errors import DqtestError
+from dqtest.table.edits import with_columns
 
 MOST_LEVELS = 30
 MAX_WIDTH = 2000

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from dqtest.arrays import Array, Mask
-from dqtest.cleaning.cleaner import Cleaner, with_columns
+from dqtest.cleaning.cleaner import Cleaner
 from dqtest.cleaning.profile import DUMMY, Profile, gaps_in, profiles_of, with_levels
 from dqtest.errors import unknown
+from dqtest.table.edits import with_columns
 
 STATISTICS = ("mean", "median", "mode")
 

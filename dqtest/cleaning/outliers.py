@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from dqtest.arrays import Array
-from dqtest.cleaning.cleaner import Cleaner, with_columns
+from dqtest.cleaning.cleaner import Cleaner
 from dqtest.cleaning.gaps import STATISTICS
 from dqtest.cleaning.profile import Profile, profiles_of
 from dqtest.errors import unknown
 from dqtest.table.column import Kind
+from dqtest.table.edits import with_columns
 
 DETECTORS = {"sd": 3.0, "iqr": 1.5, "isolation": 0.01}
 REPAIRS = (*STATISTICS, "clip")

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dqtest.arrays import Array
+from dqtest.arrays import ROUNDING, Array
 from dqtest.corruptions.corruption import Fault
 from dqtest.engine.bench import Bench
 from dqtest.engine.selections import Selection
@@ -18,7 +18,7 @@ from dqtest.metrics.strikes import Strikes
 from dqtest.options import Options
 from dqtest.results.outcomes import Outcome
 from dqtest.results.rules import budget_of
-from dqtest.results.verdict import ROUNDING, outcome_of
+from dqtest.results.verdict import outcome_of
 from dqtest.system.failures import Failure
 from dqtest.table.edits import Edit
 

@@ -31,13 +31,12 @@ from dqtest.metrics.predictions import Predictions
 from dqtest.preflight.baseline import Baseline
 from dqtest.results.findings import Examined
 from dqtest.results.outcomes import Outcome
-from dqtest.results.records import Finding, Repair, Scenario, Swap
+from dqtest.results.records import LEAST_GAIN, Finding, Repair, Scenario, Swap
 from dqtest.system.cleaners import Front, Recipe, as_in_production
 from dqtest.system.failures import Failure
 from dqtest.table.table import MIN_ROWS
 
 CHEAP_CLEANERS = ("median", "mean", "mode", "dummy", "mice")
-LEAST_GAIN = 0.1  # the share of the loss that a cleaner must remove to be called a repair
 # Unless cleaners are named: the rows that choose, that measure, and that cleaners are fitted on.
 _MOST_ROWS, _MOST_FITTING_ROWS = (1000, 5000), 10_000
 

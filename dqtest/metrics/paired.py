@@ -5,9 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import stdtr
 
-from dqtest.arrays import Array
-
-_ROUNDING = 1e-12
+from dqtest.arrays import ROUNDING, Array
 
 
 def standard_errors(differences: Array, overlap: float) -> Array:
@@ -21,8 +19,8 @@ def standard_errors(differences: Array, overlap: float) -> Array:
 def p_values(differences: Array, overlap: float) -> Array:
     """The chance of a mean this far above 0 if the true one is 0."""
     means, errors = differences.mean(axis=-1), standard_errors(differences, overlap)
-    chances = stdtr(differences.shape[-1] - 1, -means / np.maximum(errors, _ROUNDING))
-    return np.where(means > _ROUNDING, chances, 1)
+    chances = stdtr(differences.shape[-1] - 1, -means / np.maximum(errors, ROUNDING))
+    return np.where(means > ROUNDING, chances, 1)
 
 
 def holm(chances: Array) -> Array:

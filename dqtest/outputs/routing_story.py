@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from dqtest.errors import listing
 from dqtest.outputs.parts import Entry, Section, first_of
-from dqtest.results.records import Audit, Finding
+from dqtest.results.records import LEAST_GAIN, Audit, Finding
 from dqtest.results.routes import NOT_SHOWN, Route, Unseen, likeness
 from dqtest.words import percent, with_interval
 
 TITLE = "Where gaps and unseen levels go"
 MOST_ROUTES = 6
-_LEAST_GAIN = 0.1
 UNSEEN = {
     None: "",
     Unseen.MISSING: "as a gap",
@@ -55,6 +54,6 @@ def remedy(finding: Finding) -> str | None:
     before = "a crash" if tried.loss_before is None else percent(tried.loss_before)
     clean = with_interval(tried.clean_loss, tried.clean_interval)
     after = with_interval(tried.loss, tried.interval)
-    if tried.loss_before is not None and tried.loss > (1 - _LEAST_GAIN) * tried.loss_before:
+    if tried.loss_before is not None and tried.loss > (1 - LEAST_GAIN) * tried.loss_before:
         return f"{trained}, it does no better: the loss goes from {before} to {after}."
     return f"{trained}, the loss goes from {before} to {after}, and is {clean} on clean rows."

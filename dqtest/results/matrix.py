@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from dqtest.arrays import Array, finite, ratio
+from dqtest.arrays import ROUNDING, Array, finite, ratio
 from dqtest.metrics.intervals import Uncertainty
 from dqtest.metrics.paired import count_distinct, holm, p_values, standard_errors
 from dqtest.metrics.scorer import Scorer
@@ -14,8 +14,6 @@ from dqtest.options import Options
 from dqtest.results.cells import cells_of, decide_on
 from dqtest.results.grid import Grid
 from dqtest.results.matrix_records import Cleaning, Contest, Flip, Mismatch, Standing
-
-_ROUNDING = 1e-12
 
 
 def analyse(grid: Grid, steps: Sequence[str], scorer: Scorer, options: Options, gates: bool) -> Mismatch:
@@ -50,7 +48,7 @@ def variation(matrix: Array) -> dict[str, float] | None:
     """
     matrix = matrix[~np.isnan(matrix).all(axis=1)]
     matrix = matrix[:, ~np.isnan(matrix).any(axis=0)]
-    if min(matrix.shape) < 2 or not matrix.std() > _ROUNDING * np.abs(matrix).max():
+    if min(matrix.shape) < 2 or not matrix.std() > ROUNDING * np.abs(matrix).max():
         return None
     test, train = (round(float(matrix.mean(axis=axis).var() / matrix.var()), 10) for axis in (0, 1))
     return {"test": test, "train": train, "interaction": max(round(1 - test - train, 10), 0.0)}
@@ -100,7 +98,7 @@ def _contests(grid: Grid, scores: Array) -> list[Contest]:
             continue
         gains, scale = scores[model, :, test] - matched, abs(matched.mean())
         means = np.nan_to_num(gains.mean(axis=-1), nan=-np.inf)
-        best = int(means.argmax()) if means.max() > _ROUNDING * scale else test
+        best = int(means.argmax()) if means.max() > ROUNDING * scale else test
         # The best was picked from all of them, so each has only its share of the chance.
         rivals = max(count_distinct(gains[np.isfinite(means)]), 1)
         gain, error = (
@@ -129,7 +127,7 @@ def _flips(grid: Grid, scores: Array) -> list[Flip]:
         for challenger in (each for each in range(len(grid.models)) if each != leader):
             theirs, ours = means[challenger, train], means[leader, train]
             gains = scores[challenger, train] - scores[leader, train]
-            won = np.flatnonzero(theirs - ours > _ROUNDING * np.abs(ours))
+            won = np.flatnonzero(theirs - ours > ROUNDING * np.abs(ours))
             won = won[np.argsort(-ratio(theirs - ours, np.abs(ours))[won], kind="stable")]
             # Scored under different test cleanings, it can look better without being so.
             seems = not np.isnan(theirs).all() and np.nanmax(theirs) > np.nanmin(ours)

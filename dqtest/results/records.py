@@ -14,6 +14,7 @@ from dqtest.results.routes import Missing, Remedy, Route
 from dqtest.results.study_records import Study
 
 FORMAT_VERSION = 1
+LEAST_GAIN = 0.1  # the share of the loss that a cleaner or a remedy must remove to be said to help
 
 FindingKey = tuple[str, ...]  # a corruption, then its columns
 

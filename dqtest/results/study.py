@@ -12,12 +12,12 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from dqtest.arrays import Array, finite, ratio
+from dqtest.arrays import ROUNDING, Array, finite, ratio
 from dqtest.metrics.choice import BUILT_IN
 from dqtest.metrics.scorer import Scorer
 from dqtest.results.study_records import Advice, Bias, Sensitivity, StudyCell, Treatment, Winners
 from dqtest.results.trials import Condition, Trials, interval_of, pooled, uncertainty_of
-from dqtest.results.verdict import FALSE_ALARMS, ROUNDING
+from dqtest.results.verdict import FALSE_ALARMS
 
 Item = TypeVar("Item")
 PERCENTILES = (5, 95)

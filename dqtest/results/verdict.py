@@ -6,6 +6,7 @@ import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from dqtest.arrays import ROUNDING
 from dqtest.errors import DqtestError
 from dqtest.results.outcomes import Outcome, Verdict
 from dqtest.results.records import Gate, Scenario
@@ -14,7 +15,6 @@ from dqtest.words import count, percent
 OUTAGE_BUDGETS = 4
 PASS_BUDGETS = 2
 FALSE_ALARMS = 0.05  # the chance that any of the gated scenarios fails by luck
-ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)

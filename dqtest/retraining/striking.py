@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from dqtest.arrays import Array, Mask, generator, rows_at
-from dqtest.cleaning.cleaner import with_columns
 from dqtest.corruptions.corruption import Corruption, Fault, Scope, Severity
 from dqtest.corruptions.mechanisms import Mechanism, Mechanisms
 from dqtest.corruptions.training import duplicated_rows
@@ -19,6 +18,7 @@ from dqtest.errors import NotApplicable
 from dqtest.retraining.problem import Problem
 from dqtest.retraining.variants import Side
 from dqtest.table.column import Column
+from dqtest.table.edits import with_columns
 
 
 @dataclass(frozen=True)

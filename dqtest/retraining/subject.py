@@ -14,7 +14,6 @@ import numpy as np
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 
 from dqtest.arrays import Array, generator, ratio
-from dqtest.cleaning.cleaner import with_columns
 from dqtest.cleaning.gaps import DiscardColumns, Fill
 from dqtest.errors import DqtestError
 from dqtest.execution.board import Task
@@ -27,6 +26,7 @@ from dqtest.retraining.trial import takes
 from dqtest.retraining.variants import Side, Variant, Variants
 from dqtest.system.failures import Failure
 from dqtest.system.system import System
+from dqtest.table.edits import with_columns
 
 Settings = dict[str, Any]
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from dqtest.arrays import Array
-from dqtest.cleaning.cleaner import numbered, with_columns
+from dqtest.cleaning.cleaner import numbered
 from dqtest.errors import DqtestError, listing
 from dqtest.execution.digests import digest_of
 from dqtest.preflight.matching import match_labels
@@ -26,6 +26,7 @@ from dqtest.system.labels import Classes
 from dqtest.system.learners import Learner, Setting
 from dqtest.system.system import System
 from dqtest.system.task import Classification, Regression, Task, scoring_method
+from dqtest.table.edits import with_columns
 from dqtest.table.names import name_key
 from dqtest.table.table import MIN_ROWS
 

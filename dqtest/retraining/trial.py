@@ -7,7 +7,6 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from dqtest.arrays import generator
-from dqtest.cleaning.cleaner import with_columns
 from dqtest.cleaning.gaps import Fill
 from dqtest.options import Options
 from dqtest.preflight.dataset import Dataset
@@ -16,6 +15,7 @@ from dqtest.retraining.trainer import Trainer
 from dqtest.retraining.variants import Side
 from dqtest.system.failures import Failure
 from dqtest.system.learners import Learner
+from dqtest.table.edits import with_columns
 
 _ROWS = 300
 

@@ -12,14 +12,14 @@ import pandas as pd
 from sklearn.base import clone
 
 from dqtest.arrays import Array
-from dqtest.cleaning.cleaner import Cleaner, numbered, with_columns
+from dqtest.cleaning.cleaner import Cleaner, numbered
 from dqtest.cleaning.duplicates import DropDuplicates
 from dqtest.cleaning.gaps import DeleteRows, DiscardColumns
 from dqtest.cleaning.outliers import Outliers
 from dqtest.cleaning.profile import gaps_in
 from dqtest.retraining.problem import Problem
 from dqtest.system.cleaners import Recipe
-from dqtest.table.edits import same_cells
+from dqtest.table.edits import same_cells, with_columns
 from dqtest.table.fingerprints import cell_hashes, mixed
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from dqtest.arrays import Array, generator
-from dqtest.cleaning.cleaner import numbered, with_columns
+from dqtest.cleaning.cleaner import numbered
 from dqtest.corruptions.any_column import missing
 from dqtest.corruptions.text import unseen_level
 from dqtest.metrics.predictions import Predictions
@@ -21,7 +21,7 @@ from dqtest.system.families.model import Model
 from dqtest.system.system import System
 from dqtest.system.task import Regression
 from dqtest.table.column import Column, Kind
-from dqtest.table.edits import fitted_to
+from dqtest.table.edits import fitted_to, with_columns
 
 ROWS = 40
 _PERCENTILES = np.array([0, 5, 15, 25, 40, 50, 60, 75, 85, 95, 100]) / 100

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from dqtest.arrays import Array
-from dqtest.cleaning.cleaner import numbered, with_columns
+from dqtest.cleaning.cleaner import numbered
 from dqtest.errors import DqtestError
 from dqtest.metrics.predictions import Predictions
 from dqtest.preflight.baseline import Baseline
@@ -23,6 +23,7 @@ from dqtest.system.failures import Failure
 from dqtest.system.families import adapt
 from dqtest.system.families.model import Model
 from dqtest.table.column import Column
+from dqtest.table.edits import with_columns
 
 _FAR = 1e30
 _FEW_SPLITS = 30

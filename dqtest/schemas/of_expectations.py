@@ -15,6 +15,7 @@ from great_expectations.validator.validator import Validator
 
 from dqtest.errors import DqtestError, first_line
 from dqtest.schemas.schema import Validate, Validation, Weights
+from dqtest.scope import without_logs
 
 _BY_VALUE = {
     *(f"expect_column_values_to_{each}" for each in ("be_between", "be_of_type", "be_in_type_list")),
@@ -114,8 +115,6 @@ def _results(
 ) -> Iterator[tuple[ExpectationConfiguration, Any, str | None]]:
     if not expectations:
         return
-    silenced = logging.root.manager.disable
-    logging.disable(logging.CRITICAL)  # a failed metric logs the values that upset it
     try:
         validator = Validator(
             execution_engine=PandasExecutionEngine(), batches=[Batch(data=cast(Any, frame))]
@@ -126,14 +125,13 @@ def _results(
             "partial_unexpected_count": 0,
             "return_unexpected_index_query": False,
         }
-        results = validator.graph_validate(
-            list(expectations), {"result_format": form, "catch_exceptions": True}
-        )
+        with without_logs(logging.CRITICAL):  # a failed metric logs the values that upset it
+            results = validator.graph_validate(
+                list(expectations), {"result_format": form, "catch_exceptions": True}
+            )
     except Exception as error:
         yield from ((each, None, first_line(error)) for each in expectations)
         return
-    finally:
-        logging.disable(silenced)
     by_place = {each.expectation_config.meta["place"]: each for each in results if each.expectation_config}
     for each in expectations:
         result = by_place[each.meta["place"]]

@@ -10,7 +10,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from dqtest.calls import called_name
+from dqtest.calls import called_name, is_synthetic
 from dqtest.errors import DqtestError, listing, unknown
 from dqtest.mlflow_calls import MODEL_URI
 from dqtest.option_readers import EXCLUSION, TEXT, flag
@@ -171,8 +171,7 @@ class Suite:
         return tuple(map(located, value)) if name in DECLARED and DECLARED[name].many else located(value)
 
     def _data_path(self, given: str) -> Any:
-        is_made = called_name(given) == "synthetic" and "(" in given
-        return given if is_made else (self._data_dir or self._folder) / Path(given).expanduser()
+        return given if is_synthetic(given) else (self._data_dir or self._folder) / Path(given).expanduser()
 
     def _model_path(self, given: str) -> str:
         is_built_in = called_name(given) and not (self._folder / given.partition("(")[0]).exists()

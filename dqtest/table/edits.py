@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -39,6 +40,13 @@ class Edit:
         values = self.cast.array.copy()
         values[mask] = self.struck.array[mask]
         return pd.Series(values, dtype=self.struck.dtype, copy=False)
+
+
+def with_columns(frame: pd.DataFrame, changed: Mapping[Hashable, pd.Series[Any]]) -> pd.DataFrame:
+    frame = frame.copy(deep=False)
+    for name, values in changed.items():
+        frame[name] = values
+    return frame
 
 
 def fitted_to(values: pd.Series[Any], clean: pd.Series[Any]) -> pd.Series[Any]:

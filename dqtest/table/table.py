@@ -12,6 +12,7 @@ from dqtest.arrays import Array, generator
 from dqtest.errors import DqtestError
 from dqtest.options import Options
 from dqtest.table.column import Column, Kind
+from dqtest.table.edits import with_columns
 from dqtest.table.names import find_column
 
 BLOCKS = 40
@@ -52,10 +53,9 @@ class Table:
 
     def with_values(self, replacements: Mapping[Hashable, pd.Series[Any]]) -> pd.DataFrame:
         """The inputs with some columns replaced, by position."""
-        frame = self.frame.copy(deep=False)
-        for name, values in replacements.items():
-            frame[name] = values.set_axis(frame.index)
-        return frame
+        return with_columns(
+            self.frame, {name: it.set_axis(self.frame.index) for name, it in replacements.items()}
+        )
 
     def group_codes(self) -> tuple[list[str], Array]:
         """The groups' names, and each row's place among them. Without --group all rows share one."""

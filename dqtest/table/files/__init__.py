@@ -9,11 +9,12 @@ from typing import Any
 
 import pandas as pd
 
+from dqtest.calls import is_synthetic
 from dqtest.errors import DqtestError
 from dqtest.options import Options
 from dqtest.table.files.delimited import Delimited
 from dqtest.table.files.source import Source, reading
-from dqtest.table.files.synthetic import is_synthetic, synthetic
+from dqtest.table.files.synthetic import synthetic
 from dqtest.table.files.typed import ArrowRows, JsonLines, PandasRows, PolarsRows
 from dqtest.table.files.workbook import Workbook
 

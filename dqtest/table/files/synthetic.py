@@ -7,16 +7,12 @@ from typing import Any
 import pandas as pd
 
 from dqtest.arrays import generator
-from dqtest.calls import called_name, settings_in
+from dqtest.calls import settings_in
 from dqtest.errors import DqtestError, unknown
 
 NOISE = 0.05
 MAX_CELLS = 20_000_000
 _DEFAULTS: dict[str, Any] = {"rows": 1000, "columns": 4, "first": None, "discrete": False, "seed": 0}
-
-
-def is_synthetic(given: Any) -> bool:
-    return called_name(given) == "synthetic" and "(" in given
 
 
 def synthetic(text: str) -> pd.DataFrame:
