@@ -18,6 +18,7 @@ from dqtest.engine.selections import Selection
 from dqtest.execution.once import Once
 from dqtest.schemas.basic import BasicSchema
 from dqtest.schemas.schema import Schema, Validate, Validation
+from dqtest.table.column import Kind
 from dqtest.table.edits import Edit
 
 _ROUNDING = 1e-9
@@ -123,7 +124,7 @@ class Screening:
         values = pd.concat([edit.cast, edit.struck.take(changed)], ignore_index=True)
         codes: Array | slice = slice(None)
         # To compare numbers with a range is quicker than to find the distinct ones.
-        if not (isinstance(self._screen.schema, BasicSchema) and values.dtype.kind in "iuf"):
+        if not (isinstance(self._screen.schema, BasicSchema) and edit.column.kind is Kind.NUMBER):
             firsts, codes = _distinct(values)
             values = values.take(firsts).reset_index(drop=True)
         with self._screen.turn:

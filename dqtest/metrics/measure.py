@@ -46,8 +46,8 @@ class Draws:
         shape = (strikes.scenarios, strikes.repeats, *scorer.group_sums.shape)
         self.group_sums = np.broadcast_to(scorer.group_sums, shape).copy()
         for repeats, change in self._shares():
-            self.group_sums[:, repeats] += strikes.add_up(
-                change.rows, change.terms, repeats, scorer.groups, len(scorer.group_sums), pool=False
+            self.group_sums[:, repeats] += self._added(
+                change, repeats, scorer.groups, len(scorer.group_sums), False
             )
         self.sums: Array = self.group_sums.sum(axis=2)
         if scorer.metric.function is None:
@@ -97,6 +97,14 @@ class Draws:
         for first, change in enumerate(self.changes):
             yield slice(first, None, len(self.changes)), change
 
+    def _added(self, change: Change, repeats: slice, parts: Array, size: int, pool: bool) -> Array:
+        draws = 1 if pool else len(range(self.strikes.repeats)[repeats])
+        added = np.zeros((self.strikes.scenarios, draws, size, self.scorer.tally.width))
+        places, terms = change.moving
+        if terms.shape[1]:
+            added[..., places] = self.strikes.add_up(change.rows, terms, repeats, parts, size, pool)
+        return added
+
     def _predictions(self) -> Iterator[list[Predictions]]:
         for scenario in range(self.strikes.scenarios):
             draws = []
@@ -110,14 +118,9 @@ class Draws:
         scorer = self.scorer
         if scorer.metric.function is not None:
             return self._whole_sample_shares() * np.sqrt(concentration)[:, None]
+        size = len(scorer.block_sums)
         added = np.sum(
-            [
-                self.strikes.add_up(
-                    each.rows, each.terms, repeats, scorer.blocks, len(scorer.block_sums), True
-                )
-                for repeats, each in self._shares()
-            ],
-            axis=0,
+            [self._added(it, repeats, scorer.blocks, size, True) for repeats, it in self._shares()], axis=0
         )
         in_blocks = scorer.block_sums + added[:, 0] / self.strikes.repeats
         left_out = in_blocks.sum(axis=1, keepdims=True) - in_blocks

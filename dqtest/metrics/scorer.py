@@ -25,6 +25,14 @@ class Change:
     answers: Predictions
     terms: Terms
 
+    @cached_property
+    def moving(self) -> tuple[Array | slice, Terms]:
+        """Which sums it moves, and those terms. Most faults leave the counts of rows and of classes alone."""
+        if not isinstance(self.terms, np.ndarray):
+            return slice(None), self.terms
+        places = np.flatnonzero(self.terms.any(axis=0))
+        return places, self.terms.take(places, axis=1)
+
 
 class Scorer:
     def __init__(

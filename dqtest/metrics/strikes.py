@@ -57,20 +57,9 @@ class Strikes:
 
         `parts` puts each row of the table in one of `size` parts. `pool` adds the repeats together.
         """
-        # Most faults leave most sums alone, such as the counts of rows and of true classes.
-        moved = np.flatnonzero(terms.any(axis=0)) if isinstance(terms, np.ndarray) else slice(None)
-        steps, own = self.steps[:, repeats], terms[:, moved]
-        sums = np.zeros((self.scenarios, 1 if pool else steps.shape[1], size, terms.shape[1]))
-        if own.shape[1] and self.depth == size == 1 and not pool:
-            sums[:, :, 0][..., moved] = _at_one_rate(steps, rows, own)
-        elif own.shape[1]:
-            sums[..., moved] = self._at_every_rate(steps, rows, own, parts, size, pool)
-        return sums
-
-    def _at_every_rate(
-        self, steps: Array, rows: Array, terms: Terms, parts: Array, size: int, pool: bool
-    ) -> Array:
-        terms = np.ascontiguousarray(terms) if isinstance(terms, np.ndarray) else terms
+        steps = self.steps[:, repeats]
+        if self.depth == size == 1 and not pool:
+            return _at_one_rate(steps, rows, terms)[:, :, None]
         series, draws = steps.shape[:2]
         apart = 1 if pool else draws
         shape = (series, apart, size, self.depth + 1)
@@ -103,4 +92,4 @@ def _at_one_rate(steps: Array, rows: Array, terms: Terms) -> Array:
         places = struck - np.repeat(np.arange(draws) * len(some), np.diff(ends))
         members = csr_array((np.ones(len(struck)), places, ends), shape=(draws, len(some)))
         sums += dense(members @ terms[first : first + stride])
-    return sums.reshape(*steps.shape[:2], -1)
+    return sums.reshape(*steps.shape[:2], terms.shape[1])

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 
 from dqtest.arrays import Array, Mask
@@ -30,13 +32,22 @@ class WorstRows:
     def mask(self, count: int) -> Mask:
         mask = np.zeros(len(self._order), dtype=bool)
         if self._splits and count < self._harmful:
-            mask[self._best_split(self._order[: self._harmful], count, already=mask)] = True
+            mask[self._among_the_harmful.best(count)] = True
         elif self._splits and count > self._not_helpful:
             mask[self._order[: self._not_helpful]] = True
-            mask[self._best_split(self._order[self._not_helpful :], count - self._not_helpful, mask)] = True
+            mask[self._among_the_helpful.best(count - self._not_helpful)] = True
         else:
             mask[self._order[:count]] = True
         return mask
+
+    @cached_property
+    def _among_the_harmful(self) -> _Splits:
+        return _Splits(self._scorer, self._change, self._order[: self._harmful], self._order[:0])
+
+    @cached_property
+    def _among_the_helpful(self) -> _Splits:
+        already, rest = np.split(self._order, [self._not_helpful])
+        return _Splits(self._scorer, self._change, rest, already)
 
     def _harm(self) -> Array:
         scorer, change = self._scorer, self._change
@@ -53,20 +64,23 @@ class WorstRows:
             harm = np.abs(change.answers.values - truth) - np.abs(before.values - truth)
         return np.asarray(harm * (before.kept & change.answers.kept))
 
-    def _best_split(self, rows: Array, count: int, already: Mask) -> Array:
-        scorer, change = self._scorer, self._change
-        sides = [rows[scorer.tally.truth[rows] == code][:count] for code in (0, 1)]
+
+class _Splits:
+    """Ways to take some of `rows` from each of the two classes, when those `already` are struck too."""
+
+    def __init__(self, scorer: Scorer, change: Change, rows: Array, already: Array) -> None:
+        self._scorer = scorer
+        self._sides = [rows[scorer.tally.truth[rows] == code] for code in (0, 1)]
         nothing = np.zeros((1, scorer.tally.width))
-        first, second = (
+        self._first, self._second = (
             np.vstack([nothing, change.terms[np.searchsorted(change.rows, side)]]).cumsum(axis=0)
-            for side in sides
+            for side in self._sides
         )
-        taken = np.arange(count - len(sides[1]), len(sides[0]) + 1)
-        sums = (
-            scorer.sums
-            + change.terms[already[change.rows]].sum(axis=0)
-            + first[taken]
-            + second[count - taken]
-        )
-        best = taken[np.argmin(scorer.score_of(sums))]
-        return np.concatenate([sides[0][:best], sides[1][: count - best]])
+        self._start = scorer.sums + change.terms[np.isin(change.rows, already, kind="table")].sum(axis=0)
+
+    def best(self, count: int) -> Array:
+        first, second = self._sides
+        taken = np.arange(max(count - len(second), 0), min(len(first), count) + 1)
+        sums = self._start + self._first[taken] + self._second[count - taken]
+        best = taken[np.argmin(self._scorer.score_of(sums))]
+        return np.concatenate([first[:best], second[: count - best]])

@@ -29,11 +29,10 @@ class BasicSchema:
         column, gaps = self._clean[name], values.isna().to_numpy()
         failing = {}
         if column.kind is Kind.NUMBER and len(column.finite):
+            if values.dtype.kind not in "iuf" and column.values.dtype != object:
+                return Weights({"type": np.ones(len(values))})
             low, high = range_with_room(column)
             numbers = pd.to_numeric(values, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
-            failing["type"] = np.full(
-                len(values), values.dtype.kind not in "iuf" and column.values.dtype != object
-            )
             if np.isfinite(column.numbers[column.codes >= 0]).all():
                 failing["range"] = (numbers < low) | (numbers > high)
         elif is_true_category(column):
