@@ -18,6 +18,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from samples import INPUTS, customers, fitted, sturdy_pipeline
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
@@ -26,6 +27,8 @@ from sklearn.pipeline import make_pipeline
 import dqtest
 from dqtest.execution.cache import Cache
 from dqtest.execution.digests import digest_of
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*deprecated")  # of pandas' options, outside any verb
 
 AUDIT = ["audit", "model.pkl", "data.csv", "--corruptions=missing,zero", "--mechanisms=mcar", "--repeats=2"]
 MISMATCH = [
@@ -185,6 +188,8 @@ def test_values_that_a_model_can_tell_apart_have_different_digests():
         lambda rows, load=joblib.load: rows,
         lambda rows, get=pd.read_parquet: get("x"),
         lambda rows: subprocess,
+        lambda rows: rows.query("a < @LIMIT"),
+        lambda rows, make=dict: make(model_file="trees.txt"),
     ],
 )
 def test_code_that_can_reach_outside_has_no_digest(system):
@@ -292,3 +297,20 @@ def test_a_kill_in_the_middle_of_writing_leaves_no_part_of_a_file():
             time.sleep(0.1 + random.Random(moment).random() / 20)
             writer.send_signal(signal.SIGKILL)
     assert {each.stat().st_size for each in Path("out").iterdir()} <= {5_000_000}
+
+
+@pytest.mark.filterwarnings("ignore:registration of accessor")
+def test_the_libraries_settings_and_a_users_accessor_count(monkeypatch):
+    def system(rows):
+        return rows.own_filling.filled
+
+    digests = []
+    monkeypatch.setattr(pd.DataFrame, "own_filling", None, raising=False)
+    for fill in (0, -999):
+        pd.api.extensions.register_dataframe_accessor("own_filling")(type("Filling", (), {"filled": fill}))
+        digests.append(digest_of(system))
+    with sklearn.config_context(assume_finite=True):
+        digests.append(digest_of(system))
+    with np.errstate(all="raise"):
+        digests.append(digest_of(system))
+    assert None not in digests and len(set(digests)) == 4

@@ -6,10 +6,13 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+import joblib
 import numpy as np
+import pandas as pd
 import pytest
 from samples import QUICK, customers, scenario, sturdy_pipeline
 from sklearn.linear_model import Ridge
@@ -17,7 +20,7 @@ from sklearn.linear_model import Ridge
 import dqtest
 from dqtest.execution.board import Board, Task
 from dqtest.execution.runner import Load, Runner, Watcher
-from dqtest.execution.supervision import supervised
+from dqtest.execution.supervision import CutShort, supervised, watched
 from dqtest.options import Options
 
 FEW = QUICK | {"target": "spend", "rates": [0.01, 0.1, 0.5], "columns": "income,visits", "held_out": True}
@@ -40,6 +43,14 @@ def formula(rows):
 
 def fit(rows, labels):
     return sturdy_pipeline(Ridge()).fit(rows, labels)
+
+
+def wait_until_gone(pid):
+    state, deadline = Path(f"/proc/{pid}/cmdline"), time.monotonic() + 20
+    with suppress(OSError):
+        while state.read_bytes():
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
 
 
 def unwatched(options, load, shared=()):
@@ -123,7 +134,7 @@ def test_workers_give_the_same_report(verb, model, options, frame):
 def test_a_system_that_cannot_travel_runs_here(frame, files, dqtest_command):
     Path("held.py").write_text(
         "import joblib, sqlite3\nmodel, store = joblib.load('model.pkl'), sqlite3.connect(':memory:')\n"
-        "def system(rows):\n    return store and model.predict(rows)\n"
+        "def system(rows):\n    return store.execute('select 1') and model.predict(rows)\n"
     )
     customers(200).to_csv("data.csv", index=False)
     flags = ["--corruptions=missing", "--mechanisms=mcar", "--budget=0.9", "--no-mlflow", "--jobs=2"]
@@ -241,8 +252,49 @@ def test_stopping_a_run_stops_its_workers_in_the_middle_of_a_fit(frame, stop, co
     watchdog.cancel()
     assert run.returncode == code
     for each in Path().glob("worker-*"):
-        state = Path(f"/proc/{each.name.removeprefix('worker-')}/cmdline")
-        deadline = time.monotonic() + 20
-        while state.exists() and state.read_bytes():
-            assert time.monotonic() < deadline
-            time.sleep(0.1)
+        wait_until_gone(each.name.removeprefix("worker-"))
+
+
+@pytest.mark.slow
+def test_what_a_worker_lacks_never_becomes_a_finding(frame, monkeypatch):
+    monkeypatch.setattr(pd.Series, "patched_fill", lambda values: values.fillna(0), raising=False)
+
+    def system(rows):
+        income = rows["income"].patched_fill() if rows["income"].hasnans else rows["income"]
+        return formula(rows.assign(income=income)) + 1 / np.float64(not rows["visits"].hasnans)
+
+    with np.errstate(all="raise"):
+        here, away = (dqtest.audit(system, frame, jobs=each, **FEW).to_dict() for each in (1, 2))
+    assert here == away and {each["outcome"] == "crash" for each in here["findings"]} == {True, False}
+
+
+def test_a_call_that_is_cut_takes_its_processes_with_it():
+    def call():
+        if (child := os.fork()) == 0:
+            time.sleep(600)
+        Path("pid").write_text(str(child))
+        os.waitpid(child, 0)
+
+    with supervised(timeout=0.5), pytest.raises(CutShort, match="no answer"):
+        watched(call)
+    wait_until_gone(Path("pid").read_text())
+
+
+def test_joblib_works_in_a_call_of_its_own():
+    with supervised(timeout=30):
+        pids = watched(lambda: joblib.Parallel(2)(joblib.delayed(os.getpid)() for _ in range(4)))
+    assert len(set(pids)) == 1 and os.getpid() not in pids
+
+
+def test_a_hang_on_the_first_look_at_a_fitted_model_costs_its_fit(model):
+    def fit(rows, labels):
+        is_odd = len(rows) < 135
+        return lambda rows: time.sleep(600) if is_odd else model.predict(rows)
+
+    found = dqtest.mismatch(
+        fit, customers(200), target="churned", cleaners="mean,delete", splits=1, timeout=1
+    )
+    assert [it.reason for it in found.mismatch.cells if it.train == it.test] == [
+        None,
+        "training fails: it gave no answer within 1 s",
+    ]

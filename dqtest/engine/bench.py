@@ -72,7 +72,7 @@ class Bench:
         if not isinstance(answers, Predictions):
             raise DqtestError(
                 f"In a process of its own, the system fails on the clean data ({answers.reason}).",
-                "Raise --timeout, or leave it and --jobs out.",
+                "Give a longer --timeout if it ran out of time, and else leave out --timeout and --jobs.",
             )
         if not self.agree(answers, self.scorer.clean):
             raise DqtestError(

@@ -19,7 +19,7 @@ from dqtest.engine.screening import Screening
 from dqtest.engine.selections import Everything, Orderings, Scattered, Selection, Series, Worst
 from dqtest.errors import NotApplicable
 from dqtest.execution.board import Task
-from dqtest.execution.digests import digest_of
+from dqtest.execution.digests import key_from
 from dqtest.execution.once import Latest, Once
 from dqtest.execution.runner import Runner
 from dqtest.results.findings import Break, Examined, Learned
@@ -54,7 +54,7 @@ class Examiner:
         tasks = []
         for place, (fault, mechanisms) in enumerate(self._planned):
             labels = [column.label for column in fault.columns]
-            key = digest and digest_of(digest, fault.corruption, fault.severity, labels, mechanisms)
+            key = key_from(digest, about=(fault.corruption, fault.severity, labels, mechanisms))
             alone = fault.corruption.scope is Scope.SCATTERED or not labels
             tasks.append(Task(partial(self.learn, place), key, None if alone else labels[0]))
         results = runner.run(tasks, Learned, "Injecting faults")

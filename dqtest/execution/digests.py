@@ -18,6 +18,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache, cached_property
+from itertools import product
 from pathlib import Path
 from types import (
     BuiltinFunctionType,
@@ -34,6 +35,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dqtest.execution.ambient import Ambient
+
 _LIBRARIES = {
     *("sklearn", "_loss", "xgboost", "lightgbm", "catboost", "_catboost", "pandera", "dqtest"),
     *("numpy", "scipy", "pandas", "builtins", "abc", "collections", "copy", "copyreg", "dataclasses"),
@@ -42,8 +45,10 @@ _LIBRARIES = {
 }
 _OUTSIDE = re.compile(
     r"read_\w+|load\w*|fetch\w*|open|input|fromfile|genfromtxt|memmap|environ|get_option|now|today|utcnow"
-    r"|eval|exec|__import__|globals|HDFStore|ExcelFile"
+    r"|eval|exec|__import__|globals|query|HDFStore|ExcelFile"
 )
+_MAY_READ = {"Booster", "DMatrix", "Dataset", "Pool"}  # as objects they are state, but a call can take a path
+_SAID = ("now", "today", "model_file", "init_model", "xgb_model")
 _PLAIN = {str, bytes, int, float, bool, complex, type(None)}
 _NO_BEARING = (logging.Logger, type(threading.Lock()), GetSetDescriptorType, MemberDescriptorType)
 _BOOKKEEPING = re.compile(
@@ -58,13 +63,16 @@ class _Unknowable(Exception):
 def digest_of(*things: object) -> str | None:
     """None if any of them has none."""
     try:
-        return _Digester().of((_environment(), things)).hex()
+        return _Digester().of((_environment(), tuple(Ambient.here()), things)).hex()
     except Exception:  # whatever cannot be taken apart cannot be vouched for
         return None
 
 
 def key_from(*digests: str | None, about: object = None) -> str | None:
-    return digest_of(digests, about) if all(digests) else None
+    """For one of many tasks, from digests that are known already."""
+    with suppress(Exception):
+        return _Digester().of((digests, about)).hex() if all(digests) else None
+    return None
 
 
 @cache
@@ -179,10 +187,16 @@ def _function(function: FunctionType) -> Iterator[Any]:
 
 def _bytecode(code: CodeType, known: Mapping[str, Any]) -> Iterator[Any]:
     steps = list(dis.get_instructions(code))
-    if any(map(_OUTSIDE.fullmatch, code.co_names)) or {"now", "today"} & {
-        it for it in code.co_consts if type(it) is str
-    }:
+    # Among the constants are the names of keyword arguments, and the "now" of a timestamp.
+    constants = [
+        it for each in code.co_consts for it in (each if type(each) is tuple else [each]) if it in _SAID
+    ]
+    if constants or _MAY_READ & {*code.co_names} or any(map(_OUTSIDE.fullmatch, code.co_names)):
         raise _Unknowable
+    for kind, name in product((pd.DataFrame, pd.Series, pd.Index), code.co_names):
+        added = getattr(kind, name, None)  # an accessor or a method that the user has put on pandas
+        if isinstance(added, type | FunctionType) and not _is_a_library(added.__module__):
+            yield added
     yield from (code.co_code, code.co_exceptiontable, code.co_names, code.co_varnames, code.co_argcount)
     for each in code.co_consts:
         yield list(_bytecode(each, known)) if isinstance(each, CodeType) else each

@@ -8,16 +8,17 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol
 
-import sklearn
 from threadpoolctl import ThreadpoolController
 
 from dqtest.errors import DqtestError
 from dqtest.execution import parcels
+from dqtest.execution.ambient import Ambient
 from dqtest.execution.board import Board, Task
 from dqtest.execution.cluster import WorkerLeft
 from dqtest.execution.supervision import CAN_ISOLATE, supervision
 from dqtest.execution.worker import Reply, Request, WorkerDied
 
+DECLINED = object()  # in place of a result
 _MOST_DEATHS = 3
 
 
@@ -45,14 +46,14 @@ class Lane:
 
     def drive(self, next_board: Callable[[], Board[Any] | None], news: queue.SimpleQueue[News]) -> None:
         """Works on a thread of its own, until there is nothing to take."""
-        settings = sklearn.get_config()  # which scikit-learn keeps for each thread, as OpenMP does its limit
+        ambient = Ambient.here()
 
         def run() -> None:
             try:
-                with (
-                    sklearn.config_context(**settings),
-                    self._pools.select(user_api="openmp").limit(limits=1),
-                ):
+                ambient.adopt_in_thread()
+                with self._pools.select(user_api="openmp").limit(
+                    limits=1
+                ):  # OpenMP has a limit for each thread
                     self._work(next_board, news)
             except BaseException as error:
                 news.put(News(self, error=error))
@@ -83,7 +84,7 @@ class Lane:
         if reply.error:
             raise reply.error
         current.has_cut |= reply.has_cut
-        return reply.result
+        return DECLINED if reply.is_declined else reply.result
 
     @staticmethod
     def _start(worker: Elsewhere) -> None:

@@ -11,15 +11,15 @@ from functools import cached_property
 from typing import Any, Protocol, Self, TypeVar
 
 import joblib
-import sklearn
 from threadpoolctl import ThreadpoolController
 
 from dqtest.errors import DqtestError, first_line
 from dqtest.execution import parcels
+from dqtest.execution.ambient import Ambient
 from dqtest.execution.board import Board, Task
 from dqtest.execution.cluster import Cluster, WorkerLeft
 from dqtest.execution.keeping import Keeper
-from dqtest.execution.lanes import Elsewhere, Lane, News
+from dqtest.execution.lanes import DECLINED, Elsewhere, Lane, News
 from dqtest.execution.supervision import supervision
 from dqtest.execution.worker import Parcel, Worker
 from dqtest.inference import Announce, Inference
@@ -142,11 +142,11 @@ class Runner:
         while board.unfinished:
             if self.starts_on_workers and not self._lanes:
                 self._hire(self._jobs)
-            if (
-                self._lanes
-                or self._cluster
-                or (self._jobs > 1 and board.unfinished > 1 and not supervision().isolates)
-            ):
+            # Code of the user's may be tied to its thread.
+            threads = (
+                self._load.is_stock and not supervision().isolates and min(self._jobs, board.unfinished) > 1
+            )
+            if self._lanes or self._cluster or threads:
                 with self._pools.limit(limits=1, user_api="blas"):
                     self._side_by_side(board, finish)
             else:
@@ -163,7 +163,7 @@ class Runner:
     def _parcel(self) -> bytes:
         try:
             return parcels.with_own_code(
-                Parcel(self._shared, self._check, self._options.timeout, sklearn.get_config())
+                Parcel(self._shared, self._check, self._options.timeout, Ambient.here())
             )
         except Exception as error:
             raise parcels.Unsendable(first_line(error)) from error
@@ -198,7 +198,7 @@ class Runner:
         with suppress(queue.Empty):
             lane, task, result, error = self._news.get(timeout=_TICK)
             if task:
-                return finish(task, result)
+                return finish(task, task.work() if result is DECLINED else result)
             self._busy.discard(lane)
             if isinstance(error, WorkerLeft):
                 self._lanes.remove(lane)

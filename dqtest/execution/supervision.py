@@ -9,16 +9,18 @@ import signal
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import NoReturn, TypeVar
+from tempfile import TemporaryFile
+from typing import IO, NoReturn, TypeVar
 
+import joblib
 import numpy as np
-import sklearn
 
 from dqtest.errors import DqtestError, first_line
+from dqtest.execution.ambient import Ambient
 from dqtest.execution.parcels import dumps
 
 Result = TypeVar("Result")
@@ -30,6 +32,10 @@ class Stopped(BaseException):
     """Ends a task because another one failed, or the user pressed Ctrl-C."""
 
 
+class NotAtHome(BaseException):
+    """A worker met an error that may come from its lacking a module, a file or a patch of the user's."""
+
+
 class CutShort(Exception):
     """A call took too long, or took its process with it."""
 
@@ -38,6 +44,7 @@ class CutShort(Exception):
 class Supervision:
     timeout: float | None = None
     isolates: bool = False  # whether each call gets a process of its own
+    is_away: bool = False  # on a worker
     has_cut: bool = False  # which depends on the machine, so that no later result may be kept
     stop: threading.Event = field(default_factory=threading.Event)
 
@@ -72,18 +79,17 @@ def watched(call: Callable[[], Result]) -> Result:
         raise Stopped
     if not current.isolates:
         return call()
-    reading, writing = os.pipe()
-    if (child := os.fork()) == 0:
-        _answer(call, writing, current.timeout)
-    os.close(writing)
-    try:
-        with os.fdopen(reading, "rb") as pipe:
-            sent = pipe.read()
-    except BaseException:
-        os.kill(child, signal.SIGKILL)
-        raise
-    finally:
-        code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    # A file, since a pipe would stay open for as long as any process that the model started.
+    with TemporaryFile() as file:
+        if (child := os.fork()) == 0:
+            _answer(call, file, current)
+        try:
+            code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        finally:
+            with suppress(OSError):
+                os.killpg(child, signal.SIGKILL)
+        file.seek(0)
+        sent = file.read()
     if code or not sent:
         current.has_cut = True
         if code == -signal.SIGALRM and current.timeout:
@@ -96,30 +102,46 @@ def watched(call: Callable[[], Result]) -> Result:
     return result
 
 
+def require_home_for(error: BaseException) -> None:
+    """Such an error is the model's own only if it also happens in the user's process."""
+    if supervision().is_away and isinstance(error, ImportError | AttributeError | NameError | OSError):
+        raise NotAtHome
+
+
 def how_it_ended(code: int) -> str:
     with suppress(ValueError):
         return f"by {signal.Signals(-code).name}"
     return f"with code {code}"
 
 
-def _answer(call: Callable[[], object], pipe: int, timeout: float | None) -> NoReturn:
-    """In the child. The kernel enforces the limit, so it holds in compiled code and without the parent."""
+def _answer(call: Callable[[], object], file: IO[bytes], outside: Supervision) -> NoReturn:
+    """In the child. The kernel enforces the limit, so it holds in compiled code too."""
     try:
+        parent, ambient = os.getppid(), Ambient.here()
+        os.setpgid(0, 0)
         faulthandler.disable()
         np.random.seed()  # noqa: NPY002  Else every call of a noisy model would get the same noise.
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
-        signal.setitimer(signal.ITIMER_REAL, timeout or 0)
-        # OpenMP would wait for the threads that this one had before the fork. A new thread gets new ones.
-        settings = sklearn.get_config()
-        outcome = ThreadPoolExecutor(1, initializer=lambda: sklearn.set_config(**settings)).submit(call)
-        error = outcome.exception()
+        signal.setitimer(signal.ITIMER_REAL, outside.timeout or 0)
+
+        # OpenMP and joblib would wait for threads that the fork has left behind. A new thread gets new ones.
+        def afresh() -> object:
+            ambient.adopt_in_thread()
+            _CURRENT.set(Supervision(is_away=outside.is_away))
+            with joblib.parallel_config(backend="threading"):
+                return call()
+
+        outcome = ThreadPoolExecutor(1).submit(afresh)
+        while not wait([outcome], timeout=1).done:
+            if os.getppid() != parent:
+                os.killpg(0, signal.SIGKILL)
         signal.setitimer(signal.ITIMER_REAL, 0)
         try:
-            sent = dumps((None, error) if error else (outcome.result(), None))
+            sent = dumps((None, error) if (error := outcome.exception()) else (outcome.result(), None))
         except Exception as refusal:
             cause = f"The fitted model cannot leave its process ({first_line(refusal)})."
             sent = dumps((None, DqtestError(cause, "Make it picklable, or leave out --timeout and --jobs.")))
-        with os.fdopen(pipe, "wb") as file:
-            file.write(sent)
+        file.write(sent)
+        file.flush()
     finally:
         os._exit(0)

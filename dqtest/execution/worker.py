@@ -11,17 +11,15 @@ import subprocess
 import sys
 import threading
 import time
-import traceback
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO, Any, NamedTuple, NoReturn
 
-import sklearn
-
 from dqtest.errors import DqtestError, first_line
 from dqtest.execution import parcels
-from dqtest.execution.supervision import how_it_ended, supervised
+from dqtest.execution.ambient import Ambient
+from dqtest.execution.supervision import NotAtHome, how_it_ended, supervised
 
 _START = f"import json, sys; sys.path[:] = json.loads(sys.argv[1]); from {__name__} import serve; serve()"
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
@@ -37,7 +35,7 @@ class Parcel:
     shared: Sequence[object]
     check: Callable[[], object]  # raises if the system does not answer as it did
     timeout: float | None
-    sklearn_settings: dict[str, Any]
+    ambient: Ambient
 
 
 class Request(NamedTuple):
@@ -49,6 +47,7 @@ class Reply(NamedTuple):
     result: Any = None
     error: BaseException | None = None
     has_cut: bool = False
+    is_declined: bool = False  # the task raised, and the first process is to run it
 
 
 class Worker:
@@ -84,7 +83,7 @@ class Worker:
             )
         if error := self._exchange(self._parcel).error:
             self.close()
-            raise parcels.Unsendable(first_line(error))
+            raise parcels.Unsendable(str(getattr(error, "cause", error)).removesuffix("."))
 
     def call(self, request: Request) -> Reply:
         self.start()
@@ -139,7 +138,7 @@ def serve() -> NoReturn:
         def unpack() -> Reply:
             nonlocal parcel
             parcel = pickle.loads(messages.get())
-            sklearn.set_config(**parcel.sklearn_settings)
+            parcel.ambient.adopt_in_process()
             current.timeout, current.isolates = parcel.timeout, bool(parcel.timeout)
             parcel.check()
             return Reply()
@@ -148,7 +147,13 @@ def serve() -> NoReturn:
             if request.isolates and not current.isolates:
                 current.isolates = True
                 parcel.check()
-            return Reply(parcels.loads(request.work, parcel.shared)(), has_cut=current.has_cut)
+            current.is_away = True
+            try:
+                return Reply(parcels.loads(request.work, parcel.shared)(), has_cut=current.has_cut)
+            except (Exception, NotAtHome):
+                return Reply(has_cut=current.has_cut, is_declined=True)
+            finally:
+                current.is_away = False
 
         answer(unpack)
         while request := messages.get(timeout=_LONGEST_WAIT):
@@ -172,6 +177,4 @@ def _leave() -> NoReturn:
 
 def _portable(error: Exception) -> Exception:
     """Another class may not survive pickling."""
-    sent = error if isinstance(error, DqtestError | MemoryError) else RuntimeError(first_line(error))
-    sent.add_note(f"On a worker:\n{''.join(traceback.format_exception(error))}")
-    return sent
+    return error if isinstance(error, DqtestError) else RuntimeError(first_line(error))

@@ -89,7 +89,8 @@ class Trainer:
         model = adapt(fitted)
         predict = answering_method(model, options.threshold, options.output_column)
         answering = self._fed(predict)
-        task = self._meaning(model, answering, frame, labels, spelled)
+        if isinstance(task := self._meaning(model, answering, frame, labels, spelled), Failure):
+            return task
         score = scoring_method(model, problem.metric, task, predict)
         scoring = answering if score is predict else score and self._fed(score)
         return System(task, answering, scoring, self.learner.stock or model.stock, problem.failures)
@@ -132,13 +133,17 @@ class Trainer:
         frame: pd.DataFrame,
         labels: pd.Series[Any],
         spelled: Array | None,
-    ) -> Task:
+    ) -> Task | Failure:
         problem, threshold = self._problem, self._problem.options.threshold
         if problem.classes is None or spelled is None:
             return Regression()
         own, in_scores, single = model.classes, model.gives_probabilities or threshold is not None, False
         if own is None or in_scores:
-            answer = ask(predict, frame[:_SAMPLE_ROWS]).checked()
+            answer = problem.failures.attempt(
+                lambda: ask(predict, frame[:_SAMPLE_ROWS]).checked(), watch=True
+            )
+            if isinstance(answer, Failure):
+                return answer
             single = answer.values.ndim == 1
             in_scores |= not single or (
                 are_scores(answer.values) and not np.isin(answer.values, labels).all()

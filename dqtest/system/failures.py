@@ -9,7 +9,7 @@ from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from dqtest.errors import DqtestError, first_line
-from dqtest.execution.supervision import CutShort, watched
+from dqtest.execution.supervision import CutShort, require_home_for, watched
 from dqtest.system.calling import BadAnswer, Unaligned
 from dqtest.system.stock import package_of
 from dqtest.table.column import Kind
@@ -60,6 +60,7 @@ class FailureReader:
     def read(self, error: BaseException) -> Failure:
         if isinstance(error, BadAnswer | CutShort):
             return Failure(str(error), returned=error.returned if isinstance(error, Unaligned) else None)
+        require_home_for(error)
         kind, _, message = first_line(error).partition(": ")
         message = re.sub(r"…(\W*…)+", "…", _PIECE.sub(self._without_data, message))
         return Failure(": ".join(filter(None, [kind, message[:160].rstrip()])), self._is_deliberate(error))
