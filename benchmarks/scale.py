@@ -84,7 +84,7 @@ def fit_a_forest(rows, labels):
 
 def workers():
     data, options = (
-        tables.table(4000, 8),
+        tables.table(8000, 8),
         {"target": "y", "treatments": "discard_rows,discard_columns,naive,native"},
     )
     for name, model in {
