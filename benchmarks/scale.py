@@ -59,9 +59,8 @@ def rows():
     base, memory = measured(AUDIT)
     print(f"100,000 rows: {base:.0f} s, {memory:.1f} GiB", flush=True)
     write(1_000_000, 20)
-    for name, flags in {"default, which samples": [], "every row": ["--max-rows=1000000"]}.items():
-        seconds, memory = measured([*AUDIT, *flags])
-        print(f"1,000,000 rows, {name}: {seconds / base:.1f}x, {memory:.1f} GiB", flush=True)
+    seconds, memory = measured(AUDIT)
+    print(f"1,000,000 rows, of which it samples 200,000: {seconds / base:.1f}x, {memory:.1f} GiB", flush=True)
 
 
 def columns():
@@ -84,7 +83,7 @@ def fit_a_forest(rows, labels):
 
 def workers():
     data, options = (
-        tables.table(8000, 8),
+        tables.table(4000, 8),
         {"target": "y", "treatments": "discard_rows,discard_columns,naive,native"},
     )
     for name, model in {

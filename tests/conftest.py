@@ -11,7 +11,7 @@ from samples import customers, fitted, sturdy_pipeline
 from dqtest.cli import main
 
 os.environ |= {"MLFLOW_DISABLE_TELEMETRY": "true", "GX_ANALYTICS_ENABLED": "false", "DQTEST_CACHE": "off"}
-gc.set_threshold(50_000)  # as on the command line
+gc.set_threshold(50_000)  # the libraries have a million objects, and the tests only small tables
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 

@@ -18,14 +18,11 @@ from dqtest.errors import as_dqtest_error
 COULD_NOT_AUDIT = 2
 INTERRUPTED = 130
 PIPE_CLOSED = 141
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:  # the process is ours
-        # The collector would walk the libraries' objects, and a wide audit's scenarios, again and again.
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-        atexit.register(gc.freeze)
+        atexit.register(gc.freeze)  # spares it a walk through every object as it ends
     parser = Parser(prog="dqtest", description="Find out which data faults hurt a tabular model.")
     parser.add_argument("--version", action="version", version=f"dqtest {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")

@@ -27,7 +27,7 @@ from dqtest.options import Options
 
 Result = TypeVar("Result")
 
-_MOST_DEFAULT_JOBS = 8
+MOST_DEFAULT_JOBS = 8
 _WORTH_THREADS = 10_000  # cells, below which threads only get in each other's way
 _TRIAL = 1.0  # seconds on threads, which show how long the rest will take
 _WORTH_WORKERS = 2.5  # seconds that workers must save, since they take about that long to start
@@ -56,12 +56,13 @@ class Load:
     cells: int
     is_stock: bool  # all the code that they call is a library's, which allows threads and does not crash
     can_travel: bool = True
+    most_jobs: int = MOST_DEFAULT_JOBS  # unless the user asks for more
 
     def jobs(self, options: Options) -> int:
         cores = int(joblib.cpu_count())
         if options.jobs is not None:
             return options.jobs if options.jobs > 0 else cores
-        return min(cores, _MOST_DEFAULT_JOBS) if self.is_stock and self.cells > _WORTH_THREADS else 1
+        return min(cores, self.most_jobs) if self.is_stock and self.cells > _WORTH_THREADS else 1
 
     def is_alone(self, options: Options) -> bool:
         """Whether a task may use every core."""

@@ -16,7 +16,7 @@ from dqtest.engine.screening import Screen
 from dqtest.errors import DqtestError, listing
 from dqtest.execution.digests import digest_of
 from dqtest.execution.keeping import is_cached
-from dqtest.execution.runner import Load, Runner, Watcher
+from dqtest.execution.runner import MOST_DEFAULT_JOBS, Load, Runner, Watcher
 from dqtest.experiments.plan import choose_mechanisms, chosen_columns, plan
 from dqtest.experiments.recording import baseline_scores, not_run, record, schema_grade
 from dqtest.experiments.snapshots import SnapshotGate
@@ -40,6 +40,8 @@ from dqtest.system.stock import is_h2o
 
 if TYPE_CHECKING:
     from dqtest.experiments.retrain import Retraining
+
+_CELLS_AT_ONCE = 12_000_000  # over all jobs, each of which holds many copies of the table
 
 
 class Audited(NamedTuple):
@@ -167,6 +169,7 @@ def _load(baseline: Baseline, options: Options) -> Load:
         baseline.table.frame.size,
         is_stock=baseline.system.stock and not callable(options.metric),
         can_travel=(is_plain or is_asked) and not is_h2o(baseline.loaded),
+        most_jobs=min(max(_CELLS_AT_ONCE // baseline.table.frame.size, 2), MOST_DEFAULT_JOBS),
     )
 
 
