@@ -19,7 +19,8 @@ from sklearn.linear_model import Ridge
 
 import dqtest
 from dqtest.execution.board import Board, Task
-from dqtest.execution.runner import Load, Runner, Watcher
+from dqtest.execution.runner import Runner, Watcher
+from dqtest.execution.sizing import Load
 from dqtest.execution.supervision import CutShort, supervised, watched
 from dqtest.options import Options
 

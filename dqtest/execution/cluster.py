@@ -76,6 +76,9 @@ class Cluster:
         while True:
             try:
                 return future.result(timeout=1)
+            except WorkerLeft:
+                self._known.discard(address)
+                raise
             except Exception:
                 if address not in self.threads:
                     future.cancel()
@@ -164,13 +167,16 @@ def _hold(run: str, threads: int, parcel: bytes) -> None:
     # A run that was killed could not release its own.
     for abandoned in [it for it, workers in _HELD.items() if min(each.idle for each in workers) > _DAY]:
         _release(abandoned)
-    _HELD[run] = [Worker(parcel) for _ in range(threads)]
+    _HELD.setdefault(run, [Worker(parcel) for _ in range(threads)])
 
 
 def _work(run: str, slot: int, request: Request | None) -> Reply | None:
+    if run not in _HELD:  # it was restarted at the same address
+        raise WorkerLeft
     worker = _HELD[run][slot]
-    worker.start()
-    return request and worker.call(request)
+    with worker.turn:  # Dask may run a task again while its first try goes on
+        worker.start()
+        return request and worker.call(request)
 
 
 def _release(run: str) -> None:

@@ -51,9 +51,8 @@ class Lane:
         def run() -> None:
             try:
                 ambient.adopt_in_thread()
-                with self._pools.select(user_api="openmp").limit(
-                    limits=1
-                ):  # OpenMP has a limit for each thread
+                # OpenMP has a limit for each thread.
+                with self._pools.select(user_api="openmp").limit(limits=1):
                     self._work(next_board, news)
             except BaseException as error:
                 news.put(News(self, error=error))

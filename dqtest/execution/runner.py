@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol, Self, TypeVar
 
-import joblib
 from threadpoolctl import ThreadpoolController
 
 from dqtest.errors import DqtestError, first_line
@@ -20,6 +19,7 @@ from dqtest.execution.board import Board, Task
 from dqtest.execution.cluster import Cluster, WorkerLeft
 from dqtest.execution.keeping import Keeper
 from dqtest.execution.lanes import DECLINED, Elsewhere, Lane, News
+from dqtest.execution.sizing import Load, Trial
 from dqtest.execution.supervision import supervision
 from dqtest.execution.worker import Parcel, Worker
 from dqtest.inference import Announce, Inference
@@ -27,11 +27,6 @@ from dqtest.options import Options
 
 Result = TypeVar("Result")
 
-MOST_DEFAULT_JOBS = 8
-_WORTH_THREADS = 10_000  # cells, below which threads only get in each other's way
-_TRIAL = 1.0  # seconds on threads, which show how long the rest will take
-_WORTH_WORKERS = 2.5  # seconds that workers must save, since they take about that long to start
-_LEAST_GAIN = 0.1  # the share that they save even where threads keep the cores busy
 _MOST_COPIED = 2 << 30  # bytes, over all the workers that nobody asked for
 _TICK = 0.25
 _GRACE = 2.0  # seconds for a thread to see that the run has stopped
@@ -49,26 +44,6 @@ class Watcher:
     progress: Progress
 
 
-@dataclass(frozen=True)
-class Load:
-    """What decides where tasks can run."""
-
-    cells: int
-    is_stock: bool  # all the code that they call is a library's, which allows threads and does not crash
-    can_travel: bool = True
-    most_jobs: int = MOST_DEFAULT_JOBS  # unless the user asks for more
-
-    def jobs(self, options: Options) -> int:
-        cores = int(joblib.cpu_count())
-        if options.jobs is not None:
-            return options.jobs if options.jobs > 0 else cores
-        return min(cores, self.most_jobs) if self.is_stock and self.cells > _WORTH_THREADS else 1
-
-    def is_alone(self, options: Options) -> bool:
-        """Whether a task may use every core."""
-        return options.scheduler is None and self.jobs(options) == 1
-
-
 class Runner:
     """`shared` goes to each worker once. `check` raises unless the system answers there as it does here."""
 
@@ -80,13 +55,8 @@ class Runner:
         shared: Sequence[object] = (),
         check: Callable[[], object] = bool,
     ) -> None:
-        self._options, self._load, self._watcher, self._shared, self._check = (
-            options,
-            load,
-            watcher,
-            shared,
-            check,
-        )
+        self._options, self._load, self._watcher = options, load, watcher
+        self._shared, self._check = shared, check
         self._jobs, self._can_travel = load.jobs(options), load.can_travel
         self._keeper, self._cleanup = Keeper(options), ExitStack()
         self._news: queue.SimpleQueue[News] = queue.SimpleQueue()
@@ -114,8 +84,9 @@ class Runner:
         with self._cleanup:
             self._dismiss()
         deadline = time.monotonic() + _GRACE
-        for lane in (each for each in self._busy if each.thread and not each.worker):
-            lane.thread.join(max(deadline - time.monotonic(), 0))  # type: ignore[union-attr]
+        for lane in self._busy:
+            if lane.thread and not lane.worker:
+                lane.thread.join(max(deadline - time.monotonic(), 0))
 
     @property
     def width(self) -> int:
@@ -173,17 +144,11 @@ class Runner:
         """Returns early where the lanes have to change."""
         on_trial = not (self._lanes or self._cluster)
         threads = [self._lane(None) for _ in range(self._jobs * on_trial)]
-        trial, self._board = _Trial(board.unfinished, self._jobs), board
+        trial, self._board = Trial(board.unfinished, self._jobs), board
         while board.unfinished and (self._board or self._busy):
             try:
                 self._take_on_newcomers()
-                for lane in [
-                    it
-                    for it in threads or self._lanes
-                    if it not in self._busy and self._board and board.has_waiting
-                ]:
-                    self._busy.add(lane)
-                    lane.drive(lambda: self._board, self._news)
+                self._wake(threads or self._lanes)
                 self._hear(finish)
             except parcels.Unsendable as refusal:
                 self._stay_here(refusal)
@@ -194,6 +159,12 @@ class Runner:
         if on_trial and board.unfinished:
             self._hire(self._jobs - 1)
             self._lanes += [self._lane(None)] * bool(self._lanes)
+
+    def _wake(self, lanes: Sequence[Lane]) -> None:
+        for lane in lanes:
+            if lane not in self._busy and self._board and self._board.has_waiting:
+                self._busy.add(lane)
+                lane.drive(lambda: self._board, self._news)
 
     def _hear(self, finish: Callable[[Task[Any], Any], None]) -> None:
         with suppress(queue.Empty):
@@ -239,19 +210,3 @@ class Runner:
 
     def _lane(self, worker: Elsewhere | None) -> Lane:
         return Lane(worker, self._shared, self._pools)
-
-
-class _Trial:
-    """Times the first tasks on threads."""
-
-    def __init__(self, tasks: int, threads: int) -> None:
-        self._tasks, self._threads = tasks, threads
-        self._started, self._spent = time.monotonic(), time.process_time()
-
-    def would_gain(self, unfinished: int) -> bool:
-        """Whether workers would make up for their start, by using what Python's lock leaves idle."""
-        if (seconds := time.monotonic() - self._started) < _TRIAL:
-            return False
-        left = seconds * (unfinished - self._threads) / (self._tasks - unfinished + self._threads)
-        idle = 1 - (time.process_time() - self._spent) / (seconds * self._threads)
-        return left * max(idle, _LEAST_GAIN) > _WORTH_WORKERS

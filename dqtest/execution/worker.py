@@ -56,7 +56,7 @@ class Worker:
     def __init__(self, parcel: bytes) -> None:
         self._parcel, self._is_closed, self._lock = parcel, False, threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
-        self._last_needed = time.monotonic()
+        self._last_needed, self.turn = time.monotonic(), threading.Lock()
 
     @property
     def is_alive(self) -> bool:

@@ -16,7 +16,8 @@ from dqtest.engine.screening import Screen
 from dqtest.errors import DqtestError, listing
 from dqtest.execution.digests import digest_of
 from dqtest.execution.keeping import is_cached
-from dqtest.execution.runner import MOST_DEFAULT_JOBS, Load, Runner, Watcher
+from dqtest.execution.runner import Runner, Watcher
+from dqtest.execution.sizing import MOST_DEFAULT_JOBS, Load
 from dqtest.experiments.plan import choose_mechanisms, chosen_columns, plan
 from dqtest.experiments.recording import baseline_scores, not_run, record, schema_grade
 from dqtest.experiments.snapshots import SnapshotGate

@@ -13,7 +13,7 @@ from dqtest.cleaning.cleaner import numbered
 from dqtest.errors import DqtestError
 from dqtest.execution.digests import digest_of
 from dqtest.execution.keeping import is_cached
-from dqtest.execution.runner import Load
+from dqtest.execution.sizing import Load
 from dqtest.inference import Inference
 from dqtest.metrics.choice import choose_metric
 from dqtest.metrics.predictions import Predictions

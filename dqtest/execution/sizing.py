@@ -1,0 +1,52 @@
+"""How many tasks run side by side, and whether workers would pay."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass
+
+import joblib
+
+from dqtest.options import Options
+
+MOST_DEFAULT_JOBS = 8
+_WORTH_THREADS = 10_000  # cells, below which threads only get in each other's way
+_TRIAL = 1.0  # seconds on threads, which show how long the rest will take
+_WORTH_WORKERS = 2.5  # seconds that workers must save, since they take about that long to start
+_LEAST_GAIN = 0.1  # the share that they save even where threads keep the cores busy
+
+
+@dataclass(frozen=True)
+class Load:
+    """What decides where tasks can run."""
+
+    cells: int
+    is_stock: bool  # all the code that they call is a library's, which allows threads and does not crash
+    can_travel: bool = True
+    most_jobs: int = MOST_DEFAULT_JOBS  # unless the user asks for more
+
+    def jobs(self, options: Options) -> int:
+        cores = int(joblib.cpu_count())
+        if options.jobs is not None:
+            return options.jobs if options.jobs > 0 else cores
+        return min(cores, self.most_jobs) if self.is_stock and self.cells > _WORTH_THREADS else 1
+
+    def is_alone(self, options: Options) -> bool:
+        """Whether a task may use every core."""
+        return options.scheduler is None and self.jobs(options) == 1
+
+
+class Trial:
+    """Times the first tasks on threads."""
+
+    def __init__(self, tasks: int, threads: int) -> None:
+        self._tasks, self._threads = tasks, threads
+        self._started, self._spent = time.monotonic(), time.process_time()
+
+    def would_gain(self, unfinished: int) -> bool:
+        """Whether workers would make up for their start, by using what Python's lock leaves idle."""
+        if (seconds := time.monotonic() - self._started) < _TRIAL:
+            return False
+        left = seconds * (unfinished - self._threads) / (self._tasks - unfinished + self._threads)
+        idle = 1 - (time.process_time() - self._spent) / (seconds * self._threads)
+        return left * max(idle, _LEAST_GAIN) > _WORTH_WORKERS
