@@ -31,7 +31,7 @@ def audit(model: Any, data: Any, **options: Any) -> Report:
     `model` is a fitted estimator or pipeline, a function from a frame to predictions, the path of a
     model's file, an MLflow URI or "module:object". `data` is a pandas, Polars or Arrow frame or the
     path of a file, and should hold rows that the model was not trained on. The options are those of
-    `dqtest audit`. Nothing is saved without `out=`, and nothing is logged without `mlflow=True`.
+    `dqtest audit`. No report is saved without `out=`, and nothing is logged without `mlflow=True`.
 
     Raises DqtestError, with the cause and the fix, if it cannot audit.
 
@@ -115,12 +115,12 @@ def require_a_version_to_tag(models: Iterable[Any]) -> None:
 
 
 @contextmanager
-def only_warning() -> Iterator[None]:
-    """A store that is down must not cost the result."""
+def only_warning(depth: int) -> Iterator[None]:
+    """A store that is down must not cost the result. `depth` is how many calls away the user's line is."""
     try:
         yield
     except DqtestError as error:
-        warnings.warn(error.cause, stacklevel=3)
+        warnings.warn(error.cause, stacklevel=3 + depth)
 
 
 def _run(verb: str, model: Any, data: Any, options: Mapping[str, Any]) -> Report:
@@ -129,7 +129,7 @@ def _run(verb: str, model: Any, data: Any, options: Mapping[str, Any]) -> Report
         require_a_version_to_tag([model])
     report = perform(verb, model, data, chosen, announce=lambda _: None)
     if chosen.logs:
-        with only_warning():
+        with only_warning(depth=2):
             report.log_to_mlflow(tag_model=chosen.tag_model)
     return report
 

@@ -74,9 +74,9 @@ def test_a_dead_server_is_a_warning_that_changes_nothing(files, dqtest_command, 
 def test_a_broken_store_is_a_warning(model, frame, blocker):
     Path(blocker).parent.mkdir(exist_ok=True)
     Path(blocker).write_text("not a store")
-    with pytest.warns(UserWarning, match="Could not log"):
+    with pytest.warns(UserWarning, match="Could not log") as warned:
         assert dqtest.audit(model, frame, mlflow=True, **QUICK).scenarios
-    assert Path(blocker).read_text() == "not a store"
+    assert Path(blocker).read_text() == "not a store" and warned[-1].filename == __file__
 
 
 def history(client, run, key):

@@ -152,6 +152,6 @@ def run(
     planned = SuiteRun(suite, [checks] if isinstance(checks, str) else checks, quick, data_dir, overrides)
     report = planned.finish([planned.run(each, lambda _: None) for each in planned.checks])
     if planned.options.logs:
-        with only_warning():
+        with only_warning(depth=1):
             report.log_to_mlflow(tag_model=planned.options.tag_model)
     return report
