@@ -41,7 +41,7 @@ _LIBRARIES = {
     *("sklearn", "_loss", "xgboost", "lightgbm", "catboost", "_catboost", "pandera", "dqtest"),
     *("numpy", "scipy", "pandas", "builtins", "abc", "collections", "copy", "copyreg", "dataclasses"),
     *("datetime", "decimal", "enum", "functools", "_functools", "itertools", "math", "operator", "_operator"),
-    *("re", "string", "typing", "unicodedata", "warnings", "_warnings", "zoneinfo"),
+    *("re", "string", "typing", "unicodedata", "warnings", "_warnings", "zoneinfo", "pytz", "dateutil"),
 }
 _OUTSIDE = re.compile(
     r"read_\w+|load\w*|fetch\w*|open|input|fromfile|genfromtxt|memmap|environ|get_option|now|today|utcnow"
@@ -124,7 +124,8 @@ class _Digester:
         elif isinstance(thing, pd.Series):
             yield from (thing.name, thing.index, thing.array)
         elif isinstance(thing, pd.api.extensions.ExtensionArray):
-            yield from (repr(thing.dtype), getattr(thing, "categories", None), np.asarray(thing))
+            cells = np.asarray(getattr(thing, "asi8", thing))  # moments as whole numbers, not as objects
+            yield from (repr(thing.dtype), getattr(thing, "categories", None), cells)
             # As floats, large whole numbers beside a gap would lose digits.
             yield (
                 thing.astype(object)
