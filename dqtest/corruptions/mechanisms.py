@@ -101,6 +101,11 @@ class Mechanisms:
 ALL_MECHANISMS = (*Mechanisms.NAMES, WORST_CASE)
 
 
+def first_rows(keys: Array, count: int) -> Array:
+    """The rows that are struck first, in no order."""
+    return np.argpartition(keys, count - 1)[:count]
+
+
 def _weighted(weights: Array, driver: str | None = None) -> Mechanism:
     # Sorting exponential waiting times samples by weight without replacement, at every rate at once.
     return Mechanism(lambda rng: rng.standard_exponential(len(weights)) / weights, driver)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,11 +18,13 @@ from dqtest.metrics.scorer import Scorer
 from dqtest.options import Options
 from dqtest.system.system import System
 from dqtest.table.column import Column
-from dqtest.table.edits import Edit
+from dqtest.table.edits import Edit, Strike, excerpt, with_columns
 from dqtest.table.table import Table
 
 if TYPE_CHECKING:
     from dqtest.engine.screening import Screen
+
+_WITNESSES = 200
 
 
 @dataclass(frozen=True)
@@ -43,28 +46,39 @@ class Bench:
             {edit.column.name: edit.mixed(mask) for edit, mask in zip(edits, masks, strict=True)}
         )
 
-    def excerpt(self, edits: Sequence[Edit], struck: Array, spared: Array) -> pd.DataFrame:
-        """The `struck` rows corrupted, then the `spared` rows as they are in a frame that holds both."""
-        frame = self.table.frame.take(np.concatenate([struck, spared]))
-        for edit in edits:
-            values = pd.concat([edit.struck.take(struck), edit.cast.take(spared)])
-            frame[edit.column.name] = values.set_axis(frame.index)
-        return frame
+    def predict_with_witnesses(self, rows: Array, strikes: Sequence[Strike]) -> Predictions | None:
+        """Answers for an excerpt. None if the system fails, or if clean rows that go along with it move."""
+        frame = excerpt(self.table.frame, np.concatenate([rows, self._witnesses]), strikes)
+        answer = self.system.predict(frame)
+        if isinstance(answer, Predictions) and self.agree(
+            answer[len(rows) :], self.scorer.clean[self._witnesses]
+        ):
+            return answer[: len(rows)]
+        return None
+
+    @cached_property
+    def _witnesses(self) -> Array:
+        """A stock model can mix rows up only through their dtype, and a few clean rows show that."""
+        shuffled = generator(self.options.seed, "witnesses").permutation(self.table.rows)
+        return shuffled[: _WITNESSES if self.system.stock else 0]
 
     def agree(self, first: Predictions, second: Predictions) -> bool:
         return first.agree_with(second, getattr(self.scorer.tally, "spread", 0.0))
 
-    def reliance(self, column: Column, rows: Array) -> Array:
-        """How far each of `rows` moves when the column is shuffled among them. It needs no labels."""
-        # Not the user's seed: which columns matter most should be the same in every run.
-        donors = generator("reliance", column.label).permutation(rows)
-        frame = self.table.frame.take(rows)
-        frame[column.name] = column.values.take(donors).set_axis(frame.index)
-        shuffled, clean = self.system.predict(frame), self.scorer.clean[rows]
-        if not isinstance(shuffled, Predictions):
-            return np.zeros(len(rows))
-        moved = np.abs(shuffled.values - clean.values) * (shuffled.kept & clean.kept)
-        return np.asarray(moved if self.system.task.classes is None else moved > 0, dtype=float)
+    def reliance(self, columns: Sequence[Column], rows: Array) -> Iterator[Array]:
+        """How far each of `rows` moves when a column is shuffled among them. It needs no labels."""
+        frame, clean = self.table.frame.take(rows), self.scorer.clean[rows]
+
+        def with_shuffled(column: Column) -> pd.DataFrame:
+            # Not the user's seed: which columns matter most should be the same in every run.
+            donors = generator("reliance", column.label).permutation(rows)
+            return with_columns(frame, {column.name: column.values.take(donors).set_axis(frame.index)})
+
+        for shuffled in self.system.predict_each(map(with_shuffled, columns)):
+            moved = np.zeros(len(rows))
+            if isinstance(shuffled, Predictions):
+                moved = np.abs(shuffled.values - clean.values) * (shuffled.kept & clean.kept)
+            yield np.asarray(moved if self.system.task.classes is None else moved > 0, dtype=float)
 
     def require_the_baseline(self) -> None:
         """In another process, or under a time limit, the system must still give its clean answers."""

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import cycle, starmap, tee
+from itertools import cycle, starmap
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,9 @@ from dqtest.engine.selections import Selection
 from dqtest.metrics.measure import Draws
 from dqtest.metrics.scorer import Change
 from dqtest.system.failures import Failure
-from dqtest.table.edits import Edit
+from dqtest.table.edits import Vectors
+
+Answered: TypeAlias = tuple[Change | Failure, int]  # a draw's answer, and how many cells it changed
 
 _EARLY_ROWS = 50
 
@@ -24,20 +27,16 @@ _EARLY_ROWS = 50
 class Direct(Path):
     name = "direct"
 
-    def __init__(
-        self, bench: Bench, fault: Fault, edits: Sequence[Sequence[Edit]], *, changed_rows_only: bool = False
-    ) -> None:
-        """`changed_rows_only` is for a system that is known to score each row on its own."""
+    def __init__(self, bench: Bench, fault: Fault, edits: Vectors) -> None:
         super().__init__(bench, fault, edits)
-        self._changed_rows_only = changed_rows_only
         self._wholly_struck: dict[int, Change | Failure] = {}
         self._last_crash: tuple[int, list[Array], Failure] | None = None  # its vector, and its struck cells
 
     def trials(self, selection: Selection, counts: Sequence[int]) -> list[Trial]:
         trials = []
         for series in range(len(selection.series)):
-            for count in counts:
-                draws, cells, refused = self._draw(selection, series, count)
+            for count, answers in zip(counts, self._scenarios(selection, series, counts), strict=True):
+                draws, cells, refused = self._gather(answers)
                 if isinstance(draws, Draws):
                     (measured,) = self._measure(draws, selection.strikes([series], [count]))
                     trials.append(Trial(measured, cells, refused))
@@ -46,7 +45,7 @@ class Direct(Path):
         return trials
 
     def losses(self, selection: Selection, chosen: Sequence[int], count: int) -> Array:
-        drawn = [self._draw(selection, series, count)[0] for series in chosen]
+        drawn = [self._gather(*self._scenarios(selection, series, [count]))[0] for series in chosen]
         return np.array(
             [
                 self._mean_losses(d)[0] if isinstance(d, Draws) else 0 if d.deliberate else np.inf
@@ -62,16 +61,22 @@ class Direct(Path):
     def cast_alone(self) -> Trial:
         """What the change of dtype does with no value changed."""
         frame = self.bench.table.with_values({edit.column.name: edit.cast for edit in self.edits[0]})
-        (answer,) = self._predict([(frame, np.arange(len(frame)))])
+        (answer,) = self._predict([frame])
         if isinstance(answer, Failure):
             return Trial(answer, 0)
         draws = Draws.whole(self.bench.scorer, [answer])
         return Trial(self._measure(draws, draws.strikes)[0], 0)
 
-    def _draw(self, selection: Selection, series: int, count: int) -> tuple[Draws | Failure, float, float]:
+    def _scenarios(
+        self, selection: Selection, series: int, counts: Sequence[int]
+    ) -> Iterator[Iterator[Answered]]:
+        """The draws at each count."""
+        return (self._answers(selection, series, count) for count in counts)
+
+    def _gather(self, answers: Iterator[Answered]) -> tuple[Draws | Failure, float, float]:
         """A scenario's draws or its failure, the mean cells changed, and the share of draws refused."""
         cells, changes, refusals = [], [], []
-        for answer, changed_cells in self._answers(selection, series, count):
+        for answer, changed_cells in answers:
             cells.append(changed_cells)
             if isinstance(answer, Change):
                 changes.append(answer)
@@ -80,12 +85,9 @@ class Direct(Path):
             else:
                 return answer, changed_cells, 0
         result = Draws.whole(self.bench.scorer, changes) if changes else refusals[0]
-        return result, float(np.mean(cells)), len(refusals) / selection.repeats
+        return result, float(np.mean(cells)), len(refusals) / len(cells)
 
-    def _answers(
-        self, selection: Selection, series: int, count: int
-    ) -> Iterator[tuple[Change | Failure, int]]:
-        """Each draw's answer, and how many cells it changed."""
+    def _answers(self, selection: Selection, series: int, count: int) -> Iterator[Answered]:
         rows, vectors = self.bench.table.rows, cycle(enumerate(self.edits))
         draws = zip(range(selection.repeats), vectors, strict=False)
         if count == rows:
@@ -111,7 +113,7 @@ class Direct(Path):
     def _early_crash(self, vector: int, changed: Sequence[Mask]) -> Failure | None:
         """A stock model that fails on a few rows of a frame fails on all of it, and sooner."""
         bench, hit = self.bench, np.any(changed, axis=0)
-        if not bench.system.stock or bench.options.engine == "direct" or self._changed_rows_only:
+        if not bench.system.stock or bench.options.engine == "direct":
             return None
         if self._last_crash and not hit.all():
             # A higher rate strikes those cells too.
@@ -131,23 +133,13 @@ class Direct(Path):
             (self._wholly_struck[vector],) = self._predict([frame])
         return self._wholly_struck[vector]
 
-    def _frame(self, vector: int, changed: Sequence[Mask]) -> tuple[pd.DataFrame, Array]:
-        """A frame to predict, and the table's rows that it stands for."""
-        frame, rows = self.bench.frame(self.edits[vector], changed), np.arange(self.bench.table.rows)
-        if self.fault.reshapes_frame:
-            return self.fault.reshape(frame), rows
-        if self._changed_rows_only and np.any(changed):
-            rows = np.flatnonzero(np.any(changed, axis=0))
-            frame = frame.take(rows)
-        return frame, rows
+    def _frame(self, vector: int, changed: Sequence[Mask]) -> pd.DataFrame:
+        frame = self.bench.frame(self.edits[vector], changed)
+        return self.fault.reshape(frame) if self.fault.reshapes_frame else frame
 
-    def _predict(self, frames: Iterable[tuple[pd.DataFrame, Array]]) -> Iterator[Change | Failure]:
-        scorer, (for_system, for_rows) = self.bench.scorer, tee(frames)
-        answers = self.bench.system.predict_each(frame for frame, _ in for_system)
-        for answer, (_, rows) in zip(answers, for_rows, strict=True):
-            yield (
-                answer if isinstance(answer, Failure) else scorer.change(scorer.clean.replaced(rows, answer))
-            )
+    def _predict(self, frames: Iterable[pd.DataFrame]) -> Iterator[Change | Failure]:
+        for answer in self.bench.system.predict_each(frames):
+            yield answer if isinstance(answer, Failure) else self.bench.scorer.change(answer)
 
 
 def _cells(changed: Iterable[Mask]) -> int:

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property, partial
+from itertools import groupby
 from typing import Any
 
 from dqtest.corruptions.corruption import Fault, Scope
 from dqtest.corruptions.mechanisms import WHOLE_FRAME, WORST_CASE
 from dqtest.engine.bench import Bench
 from dqtest.engine.breaking import find_break
+from dqtest.engine.choosing import choose_paths, faults_at_once
 from dqtest.engine.direct import Direct
 from dqtest.engine.grading import Grid, firing_rate, grade, stopping_check
-from dqtest.engine.masked import Masked, predict_struck
 from dqtest.engine.paths import Path, Trial
 from dqtest.engine.probes import Prober
 from dqtest.engine.screening import Screening
@@ -36,7 +37,10 @@ class _Column:
     def __init__(self, bench: Bench, column: Column) -> None:
         self._bench, self._column = bench, column
         self._orderings: Once[Orderings] = Once()
-        self.prober = Prober(bench, column)
+
+    @cached_property
+    def prober(self) -> Prober:
+        return Prober(self._bench, self._column)
 
     def orderings(self, mechanisms: Sequence[str]) -> Orderings:
         return self._orderings.get(None, lambda: Orderings(self._bench, self._column, mechanisms))
@@ -48,6 +52,12 @@ class Examiner:
     def __init__(self, bench: Bench, planned: Sequence[tuple[Fault, Sequence[str]]]) -> None:
         self._bench, self._planned = bench, planned
         self._columns: Latest[_Column] = Latest()
+        self._paths: Latest[list[Path | NotApplicable]] = Latest()
+        self._together: list[range] = []  # per fault, those whose paths are chosen with its own
+        for _, places in groupby(range(len(planned)), self._group):
+            waiting, most = list(places), faults_at_once(bench)
+            for some in (waiting[first : first + most] for first in range(0, len(waiting), most)):
+                self._together += [range(some[0], some[-1] + 1)] * len(some)
 
     def run(self, runner: Runner, digest: str | None) -> list[Examined]:
         """`digest` is that of the bench."""
@@ -55,18 +65,30 @@ class Examiner:
         for place, (fault, mechanisms) in enumerate(self._planned):
             labels = [column.label for column in fault.columns]
             key = key_from(digest, about=(fault.corruption, fault.severity, labels, mechanisms))
-            alone = fault.corruption.scope is Scope.SCATTERED or not labels
-            tasks.append(Task(partial(self.learn, place), key, None if alone else labels[0]))
+            tasks.append(Task(partial(self.learn, place), key, self._group(place)))
         results = runner.run(tasks, Learned, "Injecting faults")
         return [Examined.of(fault, it) for (fault, _), it in zip(self._planned, results, strict=True)]
 
     def learn(self, place: int) -> Learned:
-        fault, mechanisms = self._planned[place]
+        together = self._together[place]
+        faults = [self._planned[each][0] for each in together]
+        paths = self._paths.get(
+            together, lambda: choose_paths(self._bench, faults, lambda column: self._shared(column).prober)
+        )
+        return _Examination(self._bench, *self._planned[place]).learn(
+            paths[together.index(place)], self._shared
+        )
 
-        def column() -> _Column:
-            return self._columns.get(fault.columns[0], lambda: _Column(self._bench, fault.columns[0]))
+    def _group(self, place: int) -> Hashable:
+        fault, _ = self._planned[place]
+        return (
+            place
+            if fault.corruption.scope is Scope.SCATTERED or not fault.columns
+            else fault.columns[0].label
+        )
 
-        return _Examination(self._bench, fault, mechanisms).learn(column)
+    def _shared(self, column: Column) -> _Column:
+        return self._columns.get(column, lambda: _Column(self._bench, column))
 
 
 class _Examination:
@@ -75,26 +97,28 @@ class _Examination:
         self._group_names = bench.table.group_codes()[0]
         self._grids: list[tuple[Selection, Grid]] = []
 
-    def learn(self, column: Callable[[], _Column]) -> Learned:
+    def learn(self, path: Path | NotApplicable, shared: Callable[[Column], _Column]) -> Learned:
         examined = Learned()
         try:
-            self._examine(examined, column)
+            if isinstance(path, NotApplicable):
+                raise path
+            self._examine(examined, path, shared)
         except NotApplicable as reason:
             names = [WHOLE_FRAME] if self._fault.reshapes_frame else self._mechanisms
             examined.scenarios = [each for name in names for each in self._declined(name, str(reason))]
         return examined
 
-    def _examine(self, examined: Learned, column: Callable[[], _Column]) -> None:
+    def _examine(self, examined: Learned, path: Path, shared: Callable[[Column], _Column]) -> None:
         fault, bench = self._fault, self._bench
         if fault.reshapes_frame:
-            whole = Direct(bench, fault, [[]])
-            examined.breaks = self._score(examined, whole, Everything(bench.table.rows))
-            self._screen(examined, whole)
+            examined.breaks = self._score(examined, path, Everything(bench.table.rows))
+            self._screen(examined, path)
             return
-        path = choose_path(bench, fault, column().prober)
         scattered = fault.corruption.scope is Scope.SCATTERED
         drawn = [name for name in self._mechanisms if name != WORST_CASE]
-        selection = Scattered(bench, fault.columns, drawn) if scattered else column().orderings(drawn)
+        selection = (
+            Scattered(bench, fault.columns, drawn) if scattered else shared(fault.columns[0]).orderings(drawn)
+        )
         examined.breaks = self._score(examined, path, selection)
         self._add_worst_case(examined, path)
         self._blame_cast(examined, path)
@@ -200,20 +224,6 @@ class _Examination:
         scenario.groups = dict(zip(self._group_names, result.group_losses, strict=False))
         scenario.interval = result.interval
         return scenario
-
-
-def choose_path(bench: Bench, fault: Fault, prober: Prober) -> Path:
-    edits = fault.edits(bench.options.seed, bench.options.repeats)
-    if bench.options.engine == "direct":
-        return Direct(bench, fault, edits)
-    if fault.corruption.scope is Scope.SCATTERED:
-        on_its_own = bench.system.stock and prober.others_unmoved(edits[0])
-        return Direct(bench, fault, edits, changed_rows_only=on_its_own)
-    struck = predict_struck(bench, edits, prober.witnesses)
-    # A crash with every row struck says nothing about lower rates.
-    if struck is not None and prober.masking_holds(edits[0], struck[0]):
-        return Masked(bench, fault, edits, struck)
-    return Direct(bench, fault, edits)
 
 
 def _identity(fault: Fault, mechanism: str, rate: float) -> dict[str, Any]:

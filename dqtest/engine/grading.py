@@ -64,8 +64,10 @@ def firing_rate(
 
 
 def stopping_check(screening: Screening, selection: Selection, grid: Grid) -> str | None:
-    """The check that rejects the lowest harmful rate, if every harmful scenario is rejected."""
-    harmful = [(each, at) for at, row in enumerate(grid) for each in row if each.outcome.is_harmful]
+    """The basic schema's check that rejects the lowest harmful rate, if it rejects all harmful ones."""
+    # A higher rate only adds rows, and each of the basic schema's checks fails on any one.
+    lowest = (next((each for each in row if each.outcome.is_harmful), None) for row in grid)
+    harmful = [(each, series) for series, each in enumerate(lowest) if each]
     first = None
     for scenario, series in sorted(harmful, key=lambda pair: pair[0].rate):
         if not (check := screening.rejecting(selection, series, scenario.rows_struck, selection.repeats)):

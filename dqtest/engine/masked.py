@@ -14,38 +14,13 @@ from dqtest.engine.selections import Selection
 from dqtest.metrics.measure import Draws
 from dqtest.metrics.predictions import Predictions
 from dqtest.metrics.scorer import Change
-from dqtest.table.edits import Edit
-
-
-def predict_struck(
-    bench: Bench, vectors: Sequence[Sequence[Edit]], witnesses: Array
-) -> list[Predictions] | None:
-    """Per vector, the predictions with every row struck.
-
-    Clean copies of the `witnesses` rows go along in each frame. The result is None if their
-    predictions move, or if the system fails.
-    """
-    changed = [np.flatnonzero(np.any([edit.changed for edit in edits], axis=0)) for edits in vectors]
-    answers = bench.system.predict_each(
-        bench.excerpt(edits, rows, witnesses)
-        for edits, rows in zip(vectors, changed, strict=True)
-        if len(rows)
-    )
-    predictions, clean = [], bench.scorer.clean
-    for rows in changed:
-        answer = next(answers) if len(rows) else clean[witnesses]
-        if not isinstance(answer, Predictions) or not bench.agree(answer[len(rows) :], clean[witnesses]):
-            return None
-        predictions.append(clean.replaced(rows, answer[: len(rows)]))
-    return predictions
+from dqtest.table.edits import Vectors
 
 
 class Masked(Path):
     name = "masked"
 
-    def __init__(
-        self, bench: Bench, fault: Fault, edits: Sequence[Sequence[Edit]], struck: Sequence[Predictions]
-    ) -> None:
+    def __init__(self, bench: Bench, fault: Fault, edits: Vectors, struck: Sequence[Predictions]) -> None:
         super().__init__(bench, fault, edits)
         self._changes = [bench.scorer.change(each) for each in struck]
 

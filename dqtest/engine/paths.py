@@ -20,7 +20,7 @@ from dqtest.results.outcomes import Outcome
 from dqtest.results.rules import budget_of
 from dqtest.results.verdict import outcome_of
 from dqtest.system.failures import Failure
-from dqtest.table.edits import Edit
+from dqtest.table.edits import Vectors
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Path(ABC):
 
     name: str
 
-    def __init__(self, bench: Bench, fault: Fault, edits: Sequence[Sequence[Edit]]) -> None:
+    def __init__(self, bench: Bench, fault: Fault, edits: Vectors) -> None:
         self.bench = bench
         self.fault = fault
         self.edits = edits

@@ -18,7 +18,6 @@ from dqtest.table.column import Column
 from dqtest.table.edits import Edit
 
 MOST_ROWS = 500
-_WITNESSES = 200
 # Rows in the frame are struck at these shares, and lean to the column's high end, low end or neither.
 # Rules such as "refuse over 20% gaps" or "fill below 5%" need both a dense and a sparse frame.
 _SHAPES = [(0.4, 1), (0.15, -1), (0.005, 0)]
@@ -29,31 +28,19 @@ class Prober:
     def __init__(self, bench: Bench, column: Column) -> None:
         self._bench, self._column = bench, column
         self._shuffled = generator(bench.options.seed, "probe", column.label).permutation(len(column))
-        # A stock model can mix rows up only through their dtype, and a few clean rows in the frame show that.
-        self.witnesses = self._shuffled[: _WITNESSES if bench.system.stock else 0]
 
     def masking_holds(self, edits: Sequence[Edit], struck: Predictions) -> bool:
         """Whether mixed frames get `struck` on their struck rows and the baseline on the others."""
-        if self._bench.system.stock:
-            return True
         changed = np.any([edit.changed for edit in edits], axis=0)
         moved = struck.differ_from(self._bench.scorer.clean)
         return all(self._agrees(edits, struck, *self._rows(changed, moved, *shape)) for shape in _SHAPES)
-
-    def others_unmoved(self, edits: Sequence[Edit]) -> bool:
-        """Whether striking a few rows leaves the predictions of the rest alone."""
-        bench, hit = self._bench, self.witnesses[:_REPEATED_ROWS]
-        answer = bench.system.predict(bench.excerpt(edits, hit, self.witnesses))
-        return isinstance(answer, Predictions) and bench.agree(
-            answer[len(hit) :], bench.scorer.clean[self.witnesses]
-        )
 
     @cached_property
     def _sensitive(self) -> Array:
         """The rows that lean on this column. Only they can show a label changing."""
         if self._bench.system.task.classes is None:
             return np.zeros(len(self._column), dtype=bool)
-        return self._bench.reliance(self._column, np.arange(len(self._column))) > 0
+        return next(self._bench.reliance([self._column], np.arange(len(self._column)))) > 0
 
     def _rows(self, changed: Array, moved: Array, share: float, skew: int) -> tuple[Array, Array]:
         """The rows to strike, and all the rows of the frame."""

@@ -7,9 +7,11 @@ cleaners are fitted on the clean rows of the other.
 from __future__ import annotations
 
 import math
+from collections import ChainMap
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,9 +19,8 @@ from dqtest.arrays import Array, generator
 from dqtest.corruptions.corruption import Fault, Scope
 from dqtest.corruptions.mechanisms import WORST_CASE, Mechanisms
 from dqtest.engine.bench import Bench
-from dqtest.engine.direct import Direct
-from dqtest.engine.examine import choose_path
-from dqtest.engine.paths import Trial
+from dqtest.engine.choosing import choose_paths, faults_at_once
+from dqtest.engine.paths import Path, Trial
 from dqtest.engine.probes import Prober
 from dqtest.engine.selections import Everything, Orderings, Scattered, Selection
 from dqtest.errors import DqtestError, NotApplicable
@@ -49,6 +50,32 @@ class _Behind:
     coverage: float  # of the clean rows
 
 
+class _Case(NamedTuple):
+    """The scenario in which a finding's cleaners are tried."""
+
+    fault: Fault
+    mechanism: str
+    rate: float
+
+
+def _trial(path: Path, case: _Case, coverage: float) -> Trial | None:
+    bench, fault = path.bench, path.fault
+    selection: Selection = Everything(bench.table.rows)
+    if fault.corruption.scope is Scope.SCATTERED:
+        selection = Scattered(bench, fault.columns, [case.mechanism])
+    elif not fault.reshapes_frame:
+        selection = Orderings(bench, fault.columns[0], [case.mechanism])
+    if not selection.series:
+        return None
+    try:
+        (trial,) = path.trials(selection, bench.counts([case.rate]))
+    except NotApplicable:
+        return None
+    if isinstance(trial.result, Failure):
+        return trial
+    return replace(trial, result=replace(trial.result, coverage=(trial.result.coverage or 0) * coverage))
+
+
 class _Half:
     def __init__(self, bench: Bench, baseline: Baseline, rows: Array, others: Array) -> None:
         self.rows, self._others, self._baseline, self._whole = rows, others, baseline, bench.scorer
@@ -62,34 +89,21 @@ class _Half:
             return _Behind(self.bench, 1)
         return self._behind.get(recipe.name, lambda: self._put_behind(recipe))
 
-    def trials(
-        self, fault: Fault, mechanism: str, rate: float, recipes: Sequence[Recipe | None]
-    ) -> list[Trial]:
-        fault = replace(fault, columns=tuple(self.bench.table.column(each.name) for each in fault.columns))
-        selection: Selection = Everything(len(self.rows))
-        if fault.corruption.scope is Scope.SCATTERED:
-            selection = Scattered(self.bench, fault.columns, [mechanism])
-        elif not fault.reshapes_frame:
-            selection = Orderings(self.bench, fault.columns[0], [mechanism])
-        if not selection.series:
-            raise NotApplicable(mechanism)
-        return [self._trial(self.behind(each), fault, selection, rate) for each in recipes]
-
-    def _trial(self, behind: _Behind | Failure, fault: Fault, selection: Selection, rate: float) -> Trial:
+    def trials(self, cases: Sequence[_Case], recipe: Recipe | None) -> list[Trial | None]:
+        """None for a case that does not fit, as when the only cells that it changes are in the other half."""
+        behind = self.behind(recipe)
         if isinstance(behind, Failure):
-            return Trial(behind, 0)
+            return [Trial(behind, 0) for _ in cases]
         bench = behind.bench
-        path = (
-            Direct(bench, fault, [[]])
-            if fault.reshapes_frame
-            else choose_path(bench, fault, Prober(bench, fault.columns[0]))
-        )
-        (trial,) = path.trials(selection, bench.counts([rate]))
-        if isinstance(trial.result, Failure):
-            return trial
-        return replace(
-            trial, result=replace(trial.result, coverage=(trial.result.coverage or 0) * behind.coverage)
-        )
+        faults = [
+            replace(fault, columns=tuple(bench.table.column(each.name) for each in fault.columns))
+            for fault, _, _ in cases
+        ]
+        paths = choose_paths(bench, faults, partial(Prober, bench))
+        return [
+            None if isinstance(path, NotApplicable) else _trial(path, case, behind.coverage)
+            for path, case in zip(paths, cases, strict=True)
+        ]
 
     def _put_behind(self, recipe: Recipe) -> _Behind | Failure:
         bench, scorer = self.bench, self.bench.scorer
@@ -139,22 +153,26 @@ class Repairer:
             for each in findings
             if each.outcome.is_harmful and (self._bench.options.cleaners or each.corruption == "missing")
         }
-        tasks = [(wanted[it.id], each, it) for each in examined for it in each.scenarios if it.id in wanted]
-        if not tasks or not self._divide():
+        shown = [(each, it) for each in examined for it in each.scenarios if it.id in wanted]
+        if not shown or not self._divide():
             return
-        work = [Task(partial(self._repair_of, about, scenario)) for _, about, scenario in tasks]
-        for (finding, *_), repair in zip(
-            tasks, runner.run(work, Repair | None, "Trying cleaners"), strict=True
-        ):
-            finding.repair = repair
+        cases = [self._case(*each) for each in shown]
+        (choosing, measuring), everywhere = self._halves, range(len(cases))
+        tried = _try(choosing, cases, [(each, everywhere) for each in [None, *self._recipes]], runner)
+        best = {at: self._best(row) for at in everywhere if all(row := [each[at] for each in tried])}
+        asked = [(each, [at for at in best if best[at] is each]) for each in self._recipes]
+        without, *behind = _try(measuring, cases, [(None, list(best)), *asked], runner)
+        left = ChainMap(*behind, without)
+        for at, recipe in best.items():
+            if (before := without[at]) and (after := left[at]):
+                scenario = shown[at][1]
+                wanted[scenario.id].repair = self._repair(recipe, cases[at], scenario.budget, before, after)
 
-    def _repair_of(self, about: Examined, scenario: Scenario) -> Repair | None:
+    def _case(self, about: Examined, scenario: Scenario) -> _Case:
         if scenario.mechanism == WORST_CASE:
             scenario = next(iter(about.let_through), about.scenarios[0])
-        try:
-            return self._repair(about.fault, scenario)
-        except NotApplicable:  # as when the only cells that it changes are in the other half
-            return None
+        # A crash shows at the lowest rate, where any cleaner would look perfect.
+        return _Case(about.fault, scenario.mechanism, max(scenario.rate, self._bench.options.gate_rate))
 
     def _divide(self) -> bool:
         bench = self._bench
@@ -192,32 +210,44 @@ class Repairer:
             coverage=found.coverage,
         )
 
-    def _repair(self, fault: Fault, scenario: Scenario) -> Repair:
-        (choosing, measuring), options = self._halves, self._bench.options
-        # A crash shows at the lowest rate, where any cleaner would look perfect.
-        at = fault, scenario.mechanism, max(scenario.rate, options.gate_rate)
+    def _best(self, trials: Sequence[Trial | None]) -> Recipe | None:
+        """`trials` has the model alone, and then behind each cleaner."""
 
-        def harm(trial: Trial) -> float:
-            answered = trial.outcome(math.inf, options) is Outcome.TOLERATED
-            return (
-                round(trial.result.loss or 0, 9)
-                if answered and isinstance(trial.result, Measurement)
-                else math.inf
-            )
+        def harm(trial: Trial | None) -> float:
+            if not trial or not isinstance(trial.result, Measurement):
+                return math.inf
+            answered = trial.outcome(math.inf, self._bench.options) is Outcome.TOLERATED
+            return round(trial.result.loss or 0, 9) if answered else math.inf
 
-        before, *harms = map(harm, choosing.trials(*at, [None, *self._recipes]))
+        before, *harms = map(harm, trials)
         helps = min(harms) < (before if math.isinf(before) else before - LEAST_GAIN * abs(before))
-        best = self._recipes[int(np.argmin(harms))] if helps else None
-        trials = measuring.trials(*at, [None, best][: 1 + helps])
-        without, left = (
-            it.result if isinstance(it.result, Measurement) else None for it in (trials[0], trials[-1])
-        )
+        return self._recipes[int(np.argmin(harms))] if helps else None
+
+    def _repair(self, best: Recipe | None, case: _Case, budget: float, before: Trial, after: Trial) -> Repair:
+        without, left = (it.result if isinstance(it.result, Measurement) else None for it in (before, after))
         return Repair(
             cleaner=best.name if best else None,
-            rate=at[2],
-            outcome=trials[-1].outcome(scenario.budget, options),
+            rate=case.rate,
+            outcome=after.outcome(budget, self._bench.options),
             loss=left.loss if left else None,
             interval=left.interval if left else None,
             loss_before=without.loss if without else None,
-            rows=len(measuring.rows),
+            rows=len(self._halves[1].rows),
         )
+
+
+def _try(
+    half: _Half, cases: Sequence[_Case], asked: Sequence[tuple[Recipe | None, Sequence[int]]], runner: Runner
+) -> list[dict[int, Trial | None]]:
+    """For each cleaner that is `asked`, the trials of its cases, by their place."""
+    most = faults_at_once(half.bench)
+    shares = [
+        (turn, places[first : first + most])
+        for turn, (_, places) in enumerate(asked)
+        for first in range(0, len(places), most)
+    ]
+    tasks = [Task(partial(half.trials, [cases[at] for at in some], asked[turn][0])) for turn, some in shares]
+    found: list[dict[int, Trial | None]] = [{} for _ in asked]
+    for (turn, some), trials in zip(shares, runner.run(tasks, list, "Trying cleaners"), strict=True):
+        found[turn].update(zip(some, trials, strict=True))
+    return found

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -19,7 +19,7 @@ from dqtest.execution.once import Once
 from dqtest.schemas.basic import BasicSchema
 from dqtest.schemas.schema import Schema, Validate, Validation
 from dqtest.table.column import Kind
-from dqtest.table.edits import Edit
+from dqtest.table.edits import Edit, Vectors
 
 _ROUNDING = 1e-9
 _FIRST_ROWS = 2000
@@ -54,7 +54,7 @@ class _Tally:
     def _any_row_rejects(self) -> bool:
         return bool(len(self.added) and self.added.min() >= 0 and self.clean + self.added.min() > _ROUNDING)
 
-    def rejects(self, masks: Sequence[Mask]) -> bool:
+    def rejects(self, masks: Mask) -> bool:
         mask = masks[self.place % len(masks)]
         if self._any_row_rejects and mask[self.rows[:_FIRST_ROWS]].any():
             return True
@@ -66,7 +66,7 @@ class _Tally:
 class Screening:
     """One fault before one schema."""
 
-    def __init__(self, screen: Screen, fault: Fault, edits: Sequence[Sequence[Edit]]) -> None:
+    def __init__(self, screen: Screen, fault: Fault, edits: Vectors) -> None:
         self._screen, self._fault, self._edits = screen, fault, edits
         self.broken: set[str] = set()  # checks that could not be evaluated on some draw
         self._tallies: dict[int, list[_Tally]] = {}
@@ -93,8 +93,8 @@ class Screening:
                 return None
         return check
 
-    def _validated(self, validate: Validate, vector: int, masks: Sequence[Mask]) -> str | None:
-        everywhere = all(each.all() for each in masks)
+    def _validated(self, validate: Validate, vector: int, masks: Mask) -> str | None:
+        everywhere = masks.all()
         if everywhere and vector in self._wholly_struck:
             return self._wholly_struck[vector]
         frame = self._screen.frame.copy(deep=False)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,13 +11,15 @@ from itertools import product
 import numpy as np
 
 from dqtest.arrays import Array, Mask, generator
-from dqtest.corruptions.mechanisms import WHOLE_FRAME, WORST_CASE, Mechanism
+from dqtest.corruptions.mechanisms import WHOLE_FRAME, WORST_CASE, Mechanism, first_rows
 from dqtest.engine.bench import Bench
 from dqtest.errors import NotApplicable
 from dqtest.metrics.scorer import Change
 from dqtest.metrics.strikes import Strikes
 from dqtest.metrics.worst import WorstRows
 from dqtest.table.column import Column
+
+_MOST_KEPT_RANKS = 1 << 24  # beyond that, scattered gaps are drawn again whenever they are needed
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class Selection(ABC):
         self.declined: dict[str, str] = {}  # mechanisms that cannot apply, with the reason
 
     @abstractmethod
-    def masks(self, series: int, count: int, repeat: int) -> list[Mask]:
+    def masks(self, series: int, count: int, repeat: int) -> Mask:
         """The rows struck: one mask for all of a fault's columns, or one for each."""
 
     def strikes(self, chosen: Sequence[int], counts: Sequence[int]) -> Strikes:
@@ -77,14 +80,13 @@ class Orderings(_ByMechanism):
 
     def __init__(self, bench: Bench, column: Column, names: Sequence[str]) -> None:
         super().__init__(bench, [column], names)
-        places = np.arange(len(column), dtype=np.min_scalar_type(len(column)))
-        self._ranks = np.empty((len(self.series), self.repeats, len(column)), dtype=places.dtype)
+        self._ranks = np.empty((len(self.series), self.repeats, len(column)), np.min_scalar_type(len(column)))
         for series, repeat in np.ndindex(self._ranks.shape[:2]):
-            self._ranks[series, repeat][np.argsort(self._keys(series, repeat))] = places
+            self._ranks[series, repeat] = _ranks(self._keys(series, repeat))
         self._grid: dict[tuple[int, ...], Strikes] = {}
 
-    def masks(self, series: int, count: int, repeat: int) -> list[Mask]:
-        return [self._ranks[series, repeat] < count]
+    def masks(self, series: int, count: int, repeat: int) -> Mask:
+        return self._ranks[series, repeat, None] < count
 
     def strikes(self, chosen: Sequence[int], counts: Sequence[int]) -> Strikes:
         if len(counts) == 1 or len(chosen) < len(self.series):
@@ -101,13 +103,24 @@ class Orderings(_ByMechanism):
 
 
 class Scattered(_ByMechanism):
-    """Each column in its own rows. They are drawn when needed: a wide table's would not fit in memory."""
+    """Each column in its own rows."""
 
-    def masks(self, series: int, count: int, repeat: int) -> list[Mask]:
-        masks = np.zeros((len(self._columns), len(self._columns[0])), dtype=bool)
+    def __init__(self, bench: Bench, columns: Sequence[Column], names: Sequence[str]) -> None:
+        super().__init__(bench, columns, names)
+        self._shape = len(columns), bench.table.rows
+        self._kept: dict[tuple[int, int], Array] = {}
+
+    def masks(self, series: int, count: int, repeat: int) -> Mask:
+        if math.prod(self._shape) * self.repeats * len(self.series) <= _MOST_KEPT_RANKS:
+            if (series, repeat) not in self._kept:
+                self._kept[series, repeat] = np.array(
+                    [_ranks(self._keys(series, repeat, column)) for column in range(self._shape[0])]
+                )
+            return self._kept[series, repeat] < count
+        masks = np.zeros(self._shape, dtype=bool)
         for column, mask in enumerate(masks):
-            mask[np.argpartition(self._keys(series, repeat, column), count - 1)[:count]] = True
-        return list(masks)
+            mask[first_rows(self._keys(series, repeat, column), count)] = True
+        return masks
 
 
 class Worst(Selection):
@@ -115,18 +128,32 @@ class Worst(Selection):
         # Repeats weigh the vectors as the other mechanisms do, which keeps this a bound on them.
         super().__init__([Series(WORST_CASE)], bench.options.repeats if len(changes) > 1 else 1)
         self._rankings = [WorstRows(bench.scorer, change) for change in changes]
-        self._masks: dict[int, list[Mask]] = {}
+        self._masks: dict[int, Mask] = {}
 
-    def masks(self, series: int, count: int, repeat: int) -> list[Mask]:
+    def masks(self, series: int, count: int, repeat: int) -> Mask:
+        return self._at(count)[repeat % len(self._rankings), None]
+
+    def strikes(self, chosen: Sequence[int], counts: Sequence[int]) -> Strikes:
+        spared = ~np.array([self._at(count) for count in counts])
+        turns = np.arange(self.repeats) % len(self._rankings)
+        return Strikes(spared.take(turns, axis=1).view(np.uint8), 1, np.zeros(len(counts), dtype=bool))
+
+    def _at(self, count: int) -> Mask:
         if count not in self._masks:
-            self._masks[count] = [ranking.mask(count) for ranking in self._rankings]
-        return [self._masks[count][repeat % len(self._rankings)]]
+            self._masks[count] = np.array([ranking.mask(count) for ranking in self._rankings])
+        return self._masks[count]
 
 
 class Everything(Selection):
     def __init__(self, rows: int) -> None:
         super().__init__([Series(WHOLE_FRAME)], 1)
-        self._mask = np.ones(rows, dtype=bool)
+        self._mask = np.ones((1, rows), dtype=bool)
 
-    def masks(self, series: int, count: int, repeat: int) -> list[Mask]:
-        return [self._mask]
+    def masks(self, series: int, count: int, repeat: int) -> Mask:
+        return self._mask
+
+
+def _ranks(keys: Array) -> Array:
+    ranks = np.empty(len(keys), dtype=np.min_scalar_type(len(keys)))
+    ranks[np.argsort(keys)] = np.arange(len(keys), dtype=ranks.dtype)
+    return ranks

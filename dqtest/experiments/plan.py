@@ -93,6 +93,7 @@ def _scattered(bench: Bench, corruption: Corruption, columns: Sequence[Column]) 
     ranked = columns
     if min(shares, default=len(columns)) < len(columns):
         rows = np.sort(generator("ranking").permutation(bench.table.rows)[:_RANKING_ROWS])
-        ranked = sorted(columns, key=lambda column: -bench.reliance(column, rows).mean())
+        reliance = [each.mean() for each in bench.reliance(columns, rows)]
+        ranked = [columns[at] for at in np.argsort(np.negative(reliance), kind="stable")]
     for size, share in sorted(shares.items(), reverse=True):
         yield Fault(corruption, tuple(ranked[:size]), share)

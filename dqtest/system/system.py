@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from itertools import groupby
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -16,7 +18,20 @@ from dqtest.system.calling import Answer, Predict, ask
 from dqtest.system.failures import Failure, FailureReader
 from dqtest.system.task import Classification, Task
 
-_BATCH_ROWS = 20_000
+Item = TypeVar("Item")
+
+BATCH_ROWS = 20_000  # by which the fixed cost of a call no longer matters
+
+
+def in_batches(items: Iterable[Item], rows_of: Callable[[Item], int]) -> Iterator[list[Item]]:
+    batch, rows = [], 0
+    for item in items:
+        batch.append(item)
+        if (rows := rows + rows_of(item)) >= BATCH_ROWS:
+            yield batch
+            batch, rows = [], 0
+    if batch:
+        yield batch
 
 
 @dataclass(frozen=True)
@@ -36,16 +51,12 @@ class System:
 
     def predict_each(self, frames: Iterable[pd.DataFrame]) -> Iterator[Predictions | Failure]:
         """As `predict` on each frame, in fewer calls where joining frames cannot change an answer."""
-        batch: list[pd.DataFrame] = []
-        for frame in frames:
-            if batch and not frame.dtypes.equals(batch[0].dtypes):
-                yield from self._predict_together(batch)
-                batch = []
-            batch.append(frame)
-            if not self.stock or sum(map(len, batch)) >= _BATCH_ROWS:
-                yield from self._predict_together(batch)
-                batch = []
-        yield from self._predict_together(batch)
+        if not self.stock:
+            yield from map(self.predict, frames)
+            return
+        for batch in in_batches(frames, len):
+            for _, alike in groupby(batch, lambda frame: frame.dtypes.tolist()):
+                yield from self._predict_together(list(alike))
 
     def interpret(self, answer: Answer, frame: pd.DataFrame) -> Predictions:
         decoded = self.task.decode(answer.checked().values)

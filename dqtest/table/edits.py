@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -40,6 +41,25 @@ class Edit:
         values = self.cast.array.copy()
         values[mask] = self.struck.array[mask]
         return pd.Series(values, dtype=self.struck.dtype, copy=False)
+
+
+Vectors: TypeAlias = Sequence[Sequence[Edit]]  # per vector of a fault, the edit of each of its columns
+Strike: TypeAlias = tuple[Edit, Array | slice]  # and the places in an excerpt where it applies
+
+
+def excerpt(frame: pd.DataFrame, rows: Array, strikes: Sequence[Strike]) -> pd.DataFrame:
+    """Some rows, which may repeat, with some cells struck. A column's edits must have one dtype."""
+    by_column: dict[Hashable, list[Strike]] = defaultdict(list)
+    for strike in strikes:
+        by_column[strike[0].column.name].append(strike)
+    part = frame.take(rows)
+    for name, own in by_column.items():
+        sources = rows.copy()
+        for turn, (_, places) in enumerate(own, start=1):
+            sources[places] += turn * len(frame)
+        pool = pd.concat([own[0][0].cast, *(edit.struck for edit, _ in own)], ignore_index=True)
+        part[name] = pd.Series(pool.array.take(sources), part.index, dtype=pool.dtype, copy=False)
+    return part
 
 
 def with_columns(frame: pd.DataFrame, changed: Mapping[Hashable, pd.Series[Any]]) -> pd.DataFrame:

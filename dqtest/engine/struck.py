@@ -1,0 +1,84 @@
+"""Predicts the frames that have every row struck. On a small table, one call serves many faults."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_object_dtype
+
+from dqtest.arrays import Array
+from dqtest.engine.bench import Bench
+from dqtest.metrics.predictions import Predictions
+from dqtest.system.system import in_batches
+from dqtest.table.edits import Edit, Vectors
+
+
+class _Piece(NamedTuple):
+    """One vector of one fault, and the rows that it changes."""
+
+    fault: int
+    vector: int
+    edits: Sequence[Edit]
+    rows: Array
+
+
+def predict_struck(bench: Bench, faults: Sequence[Vectors]) -> list[list[Predictions] | None]:
+    """Per fault and vector. None for a fault on which the system fails, or which moves the clean rows."""
+    pieces = [
+        _Piece(fault, vector, edits, np.flatnonzero(np.any([each.changed for each in edits], axis=0)))
+        for fault, vectors in enumerate(faults)
+        for vector, edits in enumerate(vectors)
+    ]
+    found, failed = [[bench.scorer.clean] * len(vectors) for vectors in faults], set[int]()
+
+    def predict(batch: Sequence[_Piece]) -> None:
+        if not (batch := [each for each in batch if each.fault not in failed]):
+            return
+        if answers := _predict_together(bench, batch):
+            for piece, answer in zip(batch, answers, strict=True):
+                found[piece.fault][piece.vector] = bench.scorer.clean.replaced(piece.rows, answer)
+        elif batch[0].fault == batch[-1].fault and len(batch) > 1:
+            for piece in batch:
+                predict([piece])
+        elif len(batch) > 1:
+            predict(batch[: len(batch) // 2])
+            predict(batch[len(batch) // 2 :])
+        else:
+            failed.add(batch[0].fault)
+
+    for batch in _batches([each for each in pieces if len(each.rows)], bench.system.stock):
+        predict(batch)
+    return [None if fault in failed else vectors for fault, vectors in enumerate(found)]
+
+
+def _batches(pieces: Sequence[_Piece], may_join: bool) -> Iterator[Sequence[_Piece]]:
+    alike: dict[Hashable, list[_Piece]] = defaultdict(list)
+    for place, piece in enumerate(pieces):
+        alike[_casts(piece) if may_join else place].append(piece)
+    for group in alike.values():
+        yield from in_batches(group, lambda piece: len(piece.rows))
+
+
+def _casts(piece: _Piece) -> Hashable:
+    """Pieces can share a frame if they give it the same dtypes."""
+    casts: list[Hashable] = []
+    for edit in piece.edits:
+        dtype = edit.struck.dtype
+        if isinstance(dtype, pd.CategoricalDtype) and dtype is not edit.column.values.dtype:
+            casts.append((edit.column.name, tuple(dtype.categories)))
+        elif edit.changes_dtype:
+            # A column of objects is read by what it holds, so there each fault is on its own.
+            casts.append((edit.column.name, dtype, piece.fault if is_object_dtype(dtype) else None))
+    return tuple(casts)
+
+
+def _predict_together(bench: Bench, batch: Sequence[_Piece]) -> list[Predictions] | None:
+    ends = np.cumsum([len(each.rows) for each in batch])
+    spans = [slice(end - len(each.rows), end) for each, end in zip(batch, ends, strict=True)]
+    strikes = [(edit, span) for each, span in zip(batch, spans, strict=True) for edit in each.edits]
+    answer = bench.predict_with_witnesses(np.concatenate([each.rows for each in batch]), strikes)
+    return None if answer is None else [answer[span] for span in spans]
