@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from dqtest.cli.arguments import Commands, add_inputs, add_options, given_options
 from dqtest.cli.hush import hushed
+from dqtest.cli.imports import import_verb
 from dqtest.errors import DqtestError
 from dqtest.options import Options, options_of
 
@@ -42,6 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def run_and_show(verb: str, model: str | Path, data: str | Path, options: dict[str, Any], debug: bool) -> int:
     chosen = Options.read(options)  # a mistyped value is refused before the slow imports
+    import_verb(verb)
     from dqtest import api
     from dqtest.outputs import folders, story, terminal
 

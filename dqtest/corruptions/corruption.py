@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -61,7 +61,7 @@ class Fault:
     columns: tuple[Column, ...]
     severity: Severity = None
 
-    @property
+    @cached_property
     def severity_text(self) -> str | None:
         return f"{self.severity:.12g}" if isinstance(self.severity, int | float) else self.severity
 
@@ -69,11 +69,21 @@ class Fault:
     def name(self) -> str:
         return "=".join(filter(None, [self.corruption.name, self.severity_text]))
 
-    @property
+    @cached_property
+    def id(self) -> str:
+        """How the ids of its scenarios start."""
+        is_everywhere = self.corruption.scope in (Scope.SCATTERED, Scope.FRAME)
+        return f"{'*' if is_everywhere else '+'.join(each.label for each in self.columns)}|{self.name}"
+
+    @cached_property
+    def is_routine(self) -> bool:
+        return all(column.kind in self.corruption.routine_for for column in self.columns)
+
+    @cached_property
     def reshapes_frame(self) -> bool:
         return self.corruption.scope in (Scope.LAYOUT, Scope.FRAME)
 
-    @property
+    @cached_property
     def severity_error(self) -> float:
         """The relative standard error of the severity's unit."""
         if not self.corruption.in_deviations:

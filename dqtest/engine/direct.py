@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import cycle, starmap
 from typing import TypeAlias
 
@@ -17,7 +18,7 @@ from dqtest.engine.selections import Selection
 from dqtest.metrics.measure import Draws
 from dqtest.metrics.scorer import Change
 from dqtest.system.failures import Failure
-from dqtest.table.edits import Vectors
+from dqtest.table.edits import Vectors, excerpt
 
 Answered: TypeAlias = tuple[Change | Failure, int]  # a draw's answer, and how many cells it changed
 
@@ -115,6 +116,8 @@ class Direct(Path):
         bench, hit = self.bench, np.any(changed, axis=0)
         if not bench.system.stock or bench.options.engine == "direct":
             return None
+        if hit.any() and self._refusal:
+            return self._refusal
         if self._last_crash and not hit.all():
             # A higher rate strikes those cells too.
             earlier, cells, failure = self._last_crash
@@ -126,6 +129,16 @@ class Direct(Path):
             return None
         self._last_crash = vector, [rows[mask[rows]] for mask in changed], answer
         return answer
+
+    @cached_property
+    def _refusal(self) -> Failure | None:
+        """Where every struck cell gets the same text or gap, one row shows that a stock model refuses it."""
+        if len(self.edits) > 1 or len(self.edits[0]) != 1 or not (edit := self.edits[0][0]).is_one_mark:
+            return None
+        spared = np.flatnonzero(np.arange(len(edit.changed)) != (hit := edit.changed.argmax()))
+        rows = np.concatenate([[hit], spared[:_EARLY_ROWS]])
+        answer = self.bench.system.predict(excerpt(self.bench.table.frame, rows, [(edit, slice(1))]))
+        return answer if isinstance(answer, Failure) else None
 
     def _all_rows(self, vector: int) -> Change | Failure:
         if vector not in self._wholly_struck:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property, partial
 from itertools import groupby
 from typing import Any
@@ -23,6 +23,7 @@ from dqtest.execution.board import Task
 from dqtest.execution.digests import key_from
 from dqtest.execution.once import Latest, Once
 from dqtest.execution.runner import Runner
+from dqtest.metrics.measure import Measurement
 from dqtest.results.findings import Break, Examined, Learned
 from dqtest.results.outcomes import Outcome
 from dqtest.results.records import Scenario
@@ -130,10 +131,7 @@ class _Examination:
         rates = self._rates
         counts = self._bench.counts(rates)
         trials = iter(path.trials(selection, counts) if selection.series else [])
-        grid = [
-            [self._scenario(path, series, *at, next(trials)) for at in zip(rates, counts, strict=True)]
-            for series in selection.series
-        ]
+        grid = [self._scenarios(path, series, counts, trials) for series in selection.series]
         if listed:
             self._grids.append((selection, grid))
             examined.scenarios += [each for row in grid for each in row]
@@ -182,58 +180,64 @@ class _Examination:
         elif grid:
             examined.fires_at = next((each.rate for each in grid[0] if each.rejected_by), None)
 
-    @property
+    @cached_property
     def _rates(self) -> list[float]:
         return [1.0] if self._fault.reshapes_frame else self._bench.options.scored_rates
 
     def _declined(self, mechanism: str, reason: str) -> list[Scenario]:
-        fault = self._fault
-        budget, outcome = budget_of(fault, self._bench.options), Outcome.NOT_APPLICABLE
+        budget = budget_of(self._fault, self._bench.options)
         return [
-            Scenario(**_identity(fault, mechanism, rate), outcome=outcome, budget=budget, reason=reason)
+            self._scenario(mechanism, rate, outcome=Outcome.NOT_APPLICABLE, budget=budget, reason=reason)
             for rate in self._rates
         ]
 
-    def _scenario(self, path: Path, series: Series, rate: float, count: int, trial: Trial) -> Scenario:
-        options, result = self._bench.options, trial.result
-        excluded = why_excluded(path.fault, series.mechanism, options)
-        scenario = Scenario(
-            **_identity(path.fault, series.mechanism, rate),
-            driver=series.driver,
-            outcome=trial.outcome(path.budget, options),
-            budget=path.budget,
-            excluded=excluded,
-            gate=None if excluded else gate_of(path.fault, series.mechanism, rate, options),
-            rows_struck=count,
-            cells_changed=float(trial.cells_changed),
-            refused=float(trial.refused),
-            engine=path.name,
-        )
+    def _scenarios(
+        self, path: Path, series: Series, counts: Sequence[int], trials: Iterator[Trial]
+    ) -> list[Scenario]:
+        options, mechanism = self._bench.options, series.mechanism
+        excluded = why_excluded(path.fault, mechanism, options)
+        return [
+            self._scenario(
+                mechanism,
+                rate,
+                driver=series.driver,
+                outcome=trial.outcome(path.budget, options),
+                budget=path.budget,
+                excluded=excluded,
+                gate=None if excluded else gate_of(path.fault, mechanism, rate, options),
+                rows_struck=count,
+                cells_changed=float(trial.cells_changed),
+                refused=float(trial.refused),
+                engine=path.name,
+                **self._result(trial.result),
+            )
+            for rate, count, trial in zip(self._rates, counts, trials, strict=False)
+        ]
+
+    def _result(self, result: Measurement | Failure) -> dict[str, Any]:
         if isinstance(result, Failure):
-            scenario.reason = result.reason
-            if result.returned is not None:
-                scenario.coverage = result.returned / int(self._bench.scorer.clean.kept.sum())
-            return scenario
-        scenario.metrics, scenario.loss, scenario.uncertainty = (
-            result.metrics,
-            result.loss,
-            result.uncertainty,
+            given = int(self._bench.scorer.clean.kept.sum())
+            coverage = None if result.returned is None else result.returned / given
+            return {"reason": result.reason, "coverage": coverage}
+        return {
+            "metrics": result.metrics,
+            "loss": result.loss,
+            "interval": result.interval,
+            "uncertainty": result.uncertainty,
+            "flip_rate": result.flip_rate,
+            "coverage": result.coverage,
+            "flagged_shift": result.flagged_shift,
+            "groups": dict(zip(self._group_names, result.group_losses, strict=False)),
+        }
+
+    def _scenario(self, mechanism: str, rate: float, **found: Any) -> Scenario:
+        fault = self._fault
+        return Scenario(
+            id=f"{fault.id}|{mechanism}|{rate:.12g}",
+            columns=[column.label for column in fault.columns],
+            corruption=fault.corruption.name,
+            severity=fault.severity_text,
+            mechanism=mechanism,
+            rate=rate,
+            **found,
         )
-        scenario.flip_rate, scenario.coverage = result.flip_rate, result.coverage
-        scenario.flagged_shift = result.flagged_shift
-        scenario.groups = dict(zip(self._group_names, result.group_losses, strict=False))
-        scenario.interval = result.interval
-        return scenario
-
-
-def _identity(fault: Fault, mechanism: str, rate: float) -> dict[str, Any]:
-    labels = [column.label for column in fault.columns]
-    where = "*" if fault.corruption.scope in (Scope.SCATTERED, Scope.FRAME) else "+".join(labels)
-    return {
-        "id": f"{where}|{fault.name}|{mechanism}|{rate:.12g}",
-        "columns": labels,
-        "corruption": fault.corruption.name,
-        "severity": fault.severity_text,
-        "mechanism": mechanism,
-        "rate": rate,
-    }

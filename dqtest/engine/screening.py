@@ -16,10 +16,9 @@ from dqtest.arrays import Array, Mask
 from dqtest.corruptions.corruption import Fault
 from dqtest.engine.selections import Selection
 from dqtest.execution.once import Once
-from dqtest.schemas.basic import BasicSchema
 from dqtest.schemas.schema import Schema, Validate, Validation
 from dqtest.table.column import Kind
-from dqtest.table.edits import Edit, Vectors
+from dqtest.table.edits import Edit, Vectors, joined
 
 _ROUNDING = 1e-9
 _FIRST_ROWS = 2000
@@ -32,6 +31,7 @@ class Screen:
     schema: Schema
     frame: pd.DataFrame
     literal: bool = False
+    is_quick_on_numbers: bool = False  # it checks them sooner than the distinct ones can be found
     turn: threading.Lock = field(default_factory=threading.Lock)
     _across_rows: Once[Validate | None] = field(default_factory=Once)
 
@@ -121,10 +121,9 @@ class Screening:
 
     def _weighed(self, place: int, edit: Edit) -> Iterable[_Tally]:
         changed = np.flatnonzero(edit.changed)
-        values = pd.concat([edit.cast, edit.struck.take(changed)], ignore_index=True)
+        values = joined([edit.cast, edit.struck], np.flatnonzero([np.ones_like(edit.changed), edit.changed]))
         codes: Array | slice = slice(None)
-        # To compare numbers with a range is quicker than to find the distinct ones.
-        if not (isinstance(self._screen.schema, BasicSchema) and edit.column.kind is Kind.NUMBER):
+        if not (self._screen.is_quick_on_numbers and edit.column.kind is Kind.NUMBER):
             firsts, codes = _distinct(values)
             values = values.take(firsts).reset_index(drop=True)
         with self._screen.turn:

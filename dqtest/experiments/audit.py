@@ -86,7 +86,9 @@ def run_audit(
         accepted = frame_for(schema, baseline.table.frame, baseline.all_columns())
         bench = replace(bench, screen=Screen(schema, accepted, literal=options.engine == "direct"))
     elif not (options.corruptions or for_a_guard):
-        bench = replace(bench, basic_screen=Screen(BasicSchema(bench.table), bench.table.frame))
+        bench = replace(
+            bench, basic_screen=Screen(BasicSchema(bench.table), bench.table.frame, is_quick_on_numbers=True)
+        )
     examiner = Examiner(bench, plan(bench, corruptions, mechanisms))
     repairer = Repairer(bench, baseline, recipes)
     swaps = repairer.swaps() if options.cleaners else []

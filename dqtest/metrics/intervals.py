@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy.special import stdtrit
@@ -24,10 +25,15 @@ class Uncertainty:
         The variance is taken to grow with the true loss, as in Wilson's interval for a count. That
         matters when a few rows carry the whole loss.
         """
-        quantile = float(stdtrit(self.degrees, 1 - tail))
+        quantile = _quantile(self.degrees, 1 - tail)
         centre = quantile**2 * self.lean / 2
         reach = ((quantile * self.error) ** 2 + centre**2) ** 0.5
         return loss + centre - reach, loss + centre + reach
+
+
+@lru_cache(maxsize=256)  # most scenarios have the same degrees
+def _quantile(degrees: float, share: float) -> float:
+    return float(stdtrit(degrees, share))
 
 
 def block_shares(left_out: Array) -> Array:

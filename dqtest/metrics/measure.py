@@ -43,12 +43,10 @@ class Draws:
 
     def __init__(self, scorer: Scorer, changes: Sequence[Change], strikes: Strikes) -> None:
         self.scorer, self.changes, self.strikes = scorer, changes[: strikes.repeats], strikes
-        shape = (strikes.scenarios, strikes.repeats, *scorer.group_sums.shape)
-        self.group_sums = np.broadcast_to(scorer.group_sums, shape).copy()
+        self.group_sums = np.empty((strikes.scenarios, strikes.repeats, *scorer.group_sums.shape))
+        self.group_sums[:] = scorer.group_sums
         for repeats, change in self._shares():
-            self.group_sums[:, repeats] += self._added(
-                change, repeats, scorer.groups, len(scorer.group_sums), False
-            )
+            self._add(self.group_sums[:, repeats], change, repeats, scorer.groups, pool=False)
         self.sums: Array = self.group_sums.sum(axis=2)
         if scorer.metric.function is None:
             self.scores = scorer.score_of(self.sums)
@@ -66,8 +64,10 @@ class Draws:
     def measurements(self, design: Strikes, severity_error: float) -> list[Measurement]:
         """`design` is how the rows were struck; `severity_error` the relative error of a fitted severity."""
         scorer, tally = self.scorer, self.scorer.tally
-        metrics = {name: tally.metric(name, self.sums) for name in tally.names}
-        metrics[scorer.metric.name] = self.scores
+        main = {scorer.metric.name: self.scores}
+        metrics = {
+            it: self.scores if it in main else tally.metric(it, self.sums) for it in tally.names
+        } | main
         metrics["nr"] = ratio(tally.error(self.sums), tally.error(scorer.sums))
         loss = self.losses.mean(axis=1)
         rate, concentration = design.moments
@@ -82,7 +82,7 @@ class Draws:
             extra_variance=(elasticity * severity_error * loss) ** 2,
         )
         by_scenario = zip(
-            _plain(np.column_stack([values.mean(axis=1) for values in metrics.values()])),
+            _plain(np.mean(list(metrics.values()), axis=2).T),
             _plain(loss),
             [each if math.isfinite(each.error + each.lean) else None for each in spreads],
             _plain(ratio(self.sums[..., FLIPPED], self.sums[..., COVERED]).mean(axis=1)),
@@ -97,13 +97,11 @@ class Draws:
         for first, change in enumerate(self.changes):
             yield slice(first, None, len(self.changes)), change
 
-    def _added(self, change: Change, repeats: slice, parts: Array, size: int, pool: bool) -> Array:
-        draws = 1 if pool else len(range(self.strikes.repeats)[repeats])
-        added = np.zeros((self.strikes.scenarios, draws, size, self.scorer.tally.width))
+    def _add(self, sums: Array, change: Change, repeats: slice, parts: Array, pool: bool) -> None:
+        """`sums` is as [scenario, repeat, part, sum]."""
         places, terms = change.moving
         if terms.shape[1]:
-            added[..., places] = self.strikes.add_up(change.rows, terms, repeats, parts, size, pool)
-        return added
+            sums[..., places] += self.strikes.add_up(change.rows, terms, repeats, parts, sums.shape[2], pool)
 
     def _predictions(self) -> Iterator[list[Predictions]]:
         for scenario in range(self.strikes.scenarios):
@@ -118,10 +116,9 @@ class Draws:
         scorer = self.scorer
         if scorer.metric.function is not None:
             return self._whole_sample_shares() * np.sqrt(concentration)[:, None]
-        size = len(scorer.block_sums)
-        added = np.sum(
-            [self._added(it, repeats, scorer.blocks, size, True) for repeats, it in self._shares()], axis=0
-        )
+        added = np.zeros((self.strikes.scenarios, 1, *scorer.block_sums.shape))
+        for repeats, change in self._shares():
+            self._add(added, change, repeats, scorer.blocks, pool=True)
         in_blocks = scorer.block_sums + added[:, 0] / self.strikes.repeats
         left_out = in_blocks.sum(axis=1, keepdims=True) - in_blocks
         return block_shares(scorer.loss(scorer.score_of(left_out), scorer.left_out_baselines))
@@ -164,5 +161,6 @@ class Draws:
 
 
 def _plain(values: Array) -> list[Any]:
-    plain: list[Any] = np.where(np.isfinite(values), values.astype(object), np.array(None)).tolist()
+    defined = np.isfinite(values)
+    plain: list[Any] = (values if defined.all() else np.where(defined, values, np.array(None))).tolist()
     return plain

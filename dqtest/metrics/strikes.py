@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -64,7 +65,7 @@ class Strikes:
         apart = 1 if pool else draws
         shape = (series, apart, size, self.depth + 1)
         starts = (np.arange(series)[:, None] * apart + np.arange(draws) % apart) * size * (self.depth + 1)
-        sums = np.zeros((int(np.prod(shape)), terms.shape[1]))
+        sums = np.zeros((math.prod(shape), terms.shape[1]))
         stride = max(_CELLS_PER_PASS // starts.size, 256)
         for first in range(0, len(rows), stride):
             some = rows[first : first + stride]
@@ -83,6 +84,9 @@ class Strikes:
 
 def _at_one_rate(steps: Array, rows: Array, terms: Terms) -> Array:
     """As [series, repeat, sum]. The search for a breaking rate strikes few rows, and only those cost time."""
+    if steps[..., 0].size * len(rows) * terms.shape[1] <= _CELLS_PER_PASS:
+        # Too few to repay a sparse matrix, or for BLAS to use threads, which would change the rounding.
+        return np.asarray((steps.take(rows, axis=2) == 0).astype(float) @ dense(terms))
     draws, stride = steps.shape[0] * steps.shape[1], max(8 * _CELLS_PER_PASS // steps[..., 0].size, 256)
     sums = np.zeros((draws, terms.shape[1]))
     for first in range(0, len(rows), stride):

@@ -6,7 +6,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-_encode = json.JSONEncoder(allow_nan=False, ensure_ascii=False, default=vars).encode
+_encode = json.JSONEncoder(allow_nan=False, ensure_ascii=False, check_circular=False, default=vars).encode
 
 
 def as_json(fields: Mapping[str, Any]) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from enum import StrEnum
+from functools import cached_property
 
 
 class Word(StrEnum):
@@ -18,7 +19,7 @@ class Outcome(Word):
     CAUGHT = "caught"
     NOT_APPLICABLE = "not_applicable"
 
-    @property
+    @cached_property
     def is_harmful(self) -> bool:
         return self in (Outcome.SILENT, Outcome.CRASH, Outcome.ROWS_LOST)
 

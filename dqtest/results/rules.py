@@ -75,7 +75,6 @@ def gate_of(fault: Fault, mechanism: str, rate: float, options: Options) -> Gate
         return Gate.OUTAGE
     if mechanism == WORST_CASE and options.gate != "worst_case":
         return None
-    routine = all(column.kind in fault.corruption.routine_for for column in fault.columns)
-    if rate <= options.gate_rate and (routine or options.corruptions or options.gate != "routine"):
+    if rate <= options.gate_rate and (fault.is_routine or options.corruptions or options.gate != "routine"):
         return Gate.ROUTINE
-    return Gate.OUTAGE if rate == 1 and routine and fault.corruption.is_gap else None
+    return Gate.OUTAGE if rate == 1 and fault.is_routine and fault.corruption.is_gap else None

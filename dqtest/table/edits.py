@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -23,11 +24,19 @@ class Edit:
         self.struck = fitted_to(pd.Series(values, dtype=values.dtype).reset_index(drop=True), column.values)
         self.changed = ~same_cells(column.values, self.struck)
         # The clean values in the struck ones' dtype: one NaN turns a whole integer column to float.
-        self.cast = column.values.astype(self.struck.dtype)
+        is_same = self.struck.dtype is column.values.dtype
+        self.cast = column.values if is_same else column.values.astype(self.struck.dtype)
 
     @property
+    def is_one_mark(self) -> bool:
+        """Whether every cell becomes the same text, or a gap."""
+        first = self.struck.iloc[0]
+        return bool(self.struck.isna().all() or (isinstance(first, str) and self.struck.isin([first]).all()))
+
+    @cached_property
     def changes_dtype(self) -> bool:
-        return str(self.struck.dtype) != str(self.column.values.dtype)
+        new, old = self.struck.dtype, self.column.values.dtype
+        return new is not old and str(new) != str(old)
 
     def mixed(self, mask: Mask) -> pd.Series[Any]:
         """The column with the rows in `mask` struck."""
@@ -57,9 +66,17 @@ def excerpt(frame: pd.DataFrame, rows: Array, strikes: Sequence[Strike]) -> pd.D
         sources = rows.copy()
         for turn, (_, places) in enumerate(own, start=1):
             sources[places] += turn * len(frame)
-        pool = pd.concat([own[0][0].cast, *(edit.struck for edit, _ in own)], ignore_index=True)
-        part[name] = pd.Series(pool.array.take(sources), part.index, dtype=pool.dtype, copy=False)
+        pool = joined([own[0][0].cast, *(edit.struck for edit, _ in own)], sources)
+        part[name] = pool.set_axis(part.index)
     return part
+
+
+def joined(parts: Sequence[pd.Series[Any]], chosen: Array) -> pd.Series[Any]:
+    """The `chosen` cells of series that have one dtype, laid end to end."""
+    if isinstance(dtype := parts[0].dtype, np.dtype):  # pandas' concat has a high fixed cost
+        cells = np.concatenate([each.to_numpy() for each in parts])[chosen]
+        return pd.Series(cells, dtype=dtype, copy=False)
+    return pd.concat(parts, ignore_index=True).take(chosen).reset_index(drop=True)
 
 
 def with_columns(frame: pd.DataFrame, changed: Mapping[Hashable, pd.Series[Any]]) -> pd.DataFrame:
