@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import hashlib
 import math
-from typing import Any, TypeAlias
+from collections.abc import Sequence
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 Mask: TypeAlias = NDArray[np.bool_]
+Item = TypeVar("Item")
 
 ROUNDING = 1e-12  # scores that differ by less are equal
 
@@ -28,6 +30,15 @@ def rows_at(rate: float, rows: int) -> int:
     (7, 3, 1)
     """
     return max(1, math.ceil(round(rate * rows, 9)))
+
+
+def in_parts(items: Sequence[Item], most: int) -> list[Sequence[Item]]:
+    """Cuts a sequence up.
+
+    >>> in_parts([1, 2, 3], most=2)
+    [[1, 2], [3]]
+    """
+    return [items[first : first + most] for first in range(0, len(items), most)]
 
 
 def ratio(top: Array | float, bottom: Array | float) -> Array:

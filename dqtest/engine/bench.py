@@ -82,13 +82,14 @@ class Bench:
 
     def require_the_baseline(self) -> None:
         """In another process, or under a time limit, the system must still give its clean answers."""
-        answers = self.system.predict(self.table.frame)
+        rows = self._witnesses if self.system.stock else np.arange(self.table.rows)
+        answers = self.system.predict(self.table.frame.take(rows))
         if not isinstance(answers, Predictions):
             raise DqtestError(
                 f"In a process of its own, the system fails on the clean data ({answers.reason}).",
                 "Give a longer --timeout if it ran out of time, and else leave out --timeout and --jobs.",
             )
-        if not self.agree(answers, self.scorer.clean):
+        if not self.agree(answers, self.scorer.clean[rows]):
             raise DqtestError(
                 "In a process of its own, the system gives other answers on the clean data.",
                 "Leave out --timeout and --jobs.",

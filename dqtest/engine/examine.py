@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from itertools import groupby
 from typing import Any
 
+from dqtest.arrays import in_parts
 from dqtest.corruptions.corruption import Fault, Scope
 from dqtest.corruptions.mechanisms import WHOLE_FRAME, WORST_CASE
 from dqtest.engine.bench import Bench
@@ -54,11 +55,12 @@ class Examiner:
         self._bench, self._planned = bench, planned
         self._columns: Latest[_Column] = Latest()
         self._paths: Latest[list[Path | NotApplicable]] = Latest()
-        self._together: list[range] = []  # per fault, those whose paths are chosen with its own
-        for _, places in groupby(range(len(planned)), self._group):
-            waiting, most = list(places), faults_at_once(bench)
-            for some in (waiting[first : first + most] for first in range(0, len(waiting), most)):
-                self._together += [range(some[0], some[-1] + 1)] * len(some)
+        self._together = {  # per fault, those whose paths are chosen with its own
+            place: some
+            for _, places in groupby(range(len(planned)), self._group)
+            for some in in_parts(tuple(places), faults_at_once(bench))
+            for place in some
+        }
 
     def run(self, runner: Runner, digest: str | None) -> list[Examined]:
         """`digest` is that of the bench."""

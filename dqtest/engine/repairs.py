@@ -8,15 +8,15 @@ from __future__ import annotations
 
 import math
 from collections import ChainMap
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from dqtest.arrays import Array, generator
-from dqtest.corruptions.corruption import Fault, Scope
+from dqtest.arrays import Array, generator, in_parts
+from dqtest.corruptions.corruption import Corruption, Fault, Scope, Severity
 from dqtest.corruptions.mechanisms import WORST_CASE, Mechanisms
 from dqtest.engine.bench import Bench
 from dqtest.engine.choosing import choose_paths, faults_at_once
@@ -40,6 +40,8 @@ from dqtest.table.table import MIN_ROWS
 CHEAP_CLEANERS = ("median", "mean", "mode", "dummy", "mice")
 # Unless cleaners are named: the rows that choose, that measure, and that cleaners are fitted on.
 _MOST_ROWS, _MOST_FITTING_ROWS = (1000, 5000), 10_000
+_MOST_KEPT_SELECTIONS = 64
+_CHOOSING, _MEASURING = range(2)
 
 
 @dataclass(frozen=True)
@@ -53,22 +55,26 @@ class _Behind:
 class _Case(NamedTuple):
     """The scenario in which a finding's cleaners are tried."""
 
-    fault: Fault
+    corruption: Corruption
+    columns: tuple[Hashable, ...]
+    severity: Severity
     mechanism: str
     rate: float
 
 
-def _trial(path: Path, case: _Case, coverage: float) -> Trial | None:
-    bench, fault = path.bench, path.fault
-    selection: Selection = Everything(bench.table.rows)
+def _selection(bench: Bench, fault: Fault, mechanism: str) -> Selection:
     if fault.corruption.scope is Scope.SCATTERED:
-        selection = Scattered(bench, fault.columns, [case.mechanism])
-    elif not fault.reshapes_frame:
-        selection = Orderings(bench, fault.columns[0], [case.mechanism])
-    if not selection.series:
+        return Scattered(bench, fault.columns, [mechanism])
+    if fault.reshapes_frame:
+        return Everything(bench.table.rows)
+    return Orderings(bench, fault.columns[0], [mechanism])
+
+
+def _trial(path: Path | NotApplicable, selection: Selection, rate: float, coverage: float) -> Trial | None:
+    if isinstance(path, NotApplicable) or not selection.series:
         return None
     try:
-        (trial,) = path.trials(selection, bench.counts([case.rate]))
+        (trial,) = path.trials(selection, path.bench.counts([rate]))
     except NotApplicable:
         return None
     if isinstance(trial.result, Failure):
@@ -83,6 +89,7 @@ class _Half:
         scorer = bench.scorer.on(rows, bench.scorer.clean[rows], table.blocks)
         self.bench = Bench(bench.system, table, scorer, bench.options, Mechanisms(table))
         self._behind: Once[_Behind | Failure] = Once()
+        self._selections: Once[Selection] = Once(most=_MOST_KEPT_SELECTIONS)
 
     def behind(self, recipe: Recipe | None) -> _Behind | Failure:
         if recipe is None:
@@ -96,14 +103,14 @@ class _Half:
             return [Trial(behind, 0) for _ in cases]
         bench = behind.bench
         faults = [
-            replace(fault, columns=tuple(bench.table.column(each.name) for each in fault.columns))
-            for fault, _, _ in cases
+            Fault(it.corruption, tuple(map(bench.table.column, it.columns)), it.severity) for it in cases
         ]
-        paths = choose_paths(bench, faults, partial(Prober, bench))
-        return [
-            None if isinstance(path, NotApplicable) else _trial(path, case, behind.coverage)
-            for path, case in zip(paths, cases, strict=True)
-        ]
+        trials, paths = [], choose_paths(bench, faults, partial(Prober, bench))
+        for case, fault, path in zip(cases, faults, paths, strict=True):
+            key = case.corruption.scope, case.columns, case.mechanism
+            selection = self._selections.get(key, partial(_selection, bench, fault, case.mechanism))
+            trials.append(_trial(path, selection, case.rate, behind.coverage))
+        return trials
 
     def _put_behind(self, recipe: Recipe) -> _Behind | Failure:
         bench, scorer = self.bench, self.bench.scorer
@@ -139,11 +146,10 @@ class _Half:
 class Repairer:
     def __init__(self, bench: Bench, baseline: Baseline, recipes: Sequence[Recipe]) -> None:
         self._bench, self._baseline, self._recipes = bench, baseline, recipes
-        self._halves: list[_Half] = []
 
     def swaps(self) -> list[Swap]:
         """What each cleaner does to the data as given."""
-        if not self._divide():
+        if not self._halves:
             raise DqtestError(f"--cleaners needs at least {2 * MIN_ROWS} rows.", "Give more.")
         return [self._swap(each) for each in self._recipes]
 
@@ -154,40 +160,59 @@ class Repairer:
             if each.outcome.is_harmful and (self._bench.options.cleaners or each.corruption == "missing")
         }
         shown = [(each, it) for each in examined for it in each.scenarios if it.id in wanted]
-        if not shown or not self._divide():
+        if not shown or not self._halves:
             return
         cases = [self._case(*each) for each in shown]
-        (choosing, measuring), everywhere = self._halves, range(len(cases))
-        tried = _try(choosing, cases, [(each, everywhere) for each in [None, *self._recipes]], runner)
+        everywhere, turns = range(len(cases)), range(len(self._recipes))
+        tried = self._try(_CHOOSING, cases, dict.fromkeys([None, *turns], everywhere), runner)
         best = {at: self._best(row) for at in everywhere if all(row := [each[at] for each in tried])}
-        asked = [(each, [at for at in best if best[at] is each]) for each in self._recipes]
-        without, *behind = _try(measuring, cases, [(None, list(best)), *asked], runner)
+        asked = {it: [at for at in best if it in (None, best[at])] for it in [None, *turns]}
+        without, *behind = self._try(_MEASURING, cases, asked, runner)
         left = ChainMap(*behind, without)
-        for at, recipe in best.items():
+        for at, turn in best.items():
             if (before := without[at]) and (after := left[at]):
                 scenario = shown[at][1]
-                wanted[scenario.id].repair = self._repair(recipe, cases[at], scenario.budget, before, after)
+                wanted[scenario.id].repair = self._repair(turn, cases[at], scenario.budget, before, after)
 
     def _case(self, about: Examined, scenario: Scenario) -> _Case:
         if scenario.mechanism == WORST_CASE:
             scenario = next(iter(about.let_through), about.scenarios[0])
         # A crash shows at the lowest rate, where any cleaner would look perfect.
-        return _Case(about.fault, scenario.mechanism, max(scenario.rate, self._bench.options.gate_rate))
+        fault, rate = about.fault, max(scenario.rate, self._bench.options.gate_rate)
+        names = tuple(each.name for each in fault.columns)
+        return _Case(fault.corruption, names, fault.severity, scenario.mechanism, rate)
 
-    def _divide(self) -> bool:
+    @cached_property
+    def _halves(self) -> list[_Half]:
+        """Empty if the rows are too few."""
         bench = self._bench
-        if not self._halves and bench.table.rows >= 2 * MIN_ROWS:
-            parts = np.array_split(generator(bench.options.seed, "halves").permutation(bench.table.rows), 2)
-            self._halves = [
-                _Half(
-                    bench,
-                    self._baseline,
-                    np.sort(own[: None if bench.options.cleaners else most]),
-                    np.sort(other),
-                )
-                for own, other, most in zip(parts, parts[::-1], _MOST_ROWS, strict=True)
-            ]
-        return bool(self._halves)
+        if bench.table.rows < 2 * MIN_ROWS:
+            return []
+        parts = np.array_split(generator(bench.options.seed, "halves").permutation(bench.table.rows), 2)
+        return [
+            _Half(
+                bench,
+                self._baseline,
+                np.sort(own[: None if bench.options.cleaners else most]),
+                np.sort(other),
+            )
+            for own, other, most in zip(parts, parts[::-1], _MOST_ROWS, strict=True)
+        ]
+
+    def _try(
+        self, half: int, cases: Sequence[_Case], asked: Mapping[int | None, Sequence[int]], runner: Runner
+    ) -> list[dict[int, Trial | None]]:
+        """For each cleaner that is `asked`, by its turn or as None for none: its cases' trials, by place."""
+        most = faults_at_once(self._halves[half].bench)
+        shares = [(turn, some) for turn, places in asked.items() for some in in_parts(places, most)]
+        tasks = [Task(partial(self._trials, half, turn, [cases[at] for at in some])) for turn, some in shares]
+        found: dict[int | None, dict[int, Trial | None]] = {turn: {} for turn in asked}
+        for (turn, some), trials in zip(shares, runner.run(tasks, list, "Trying cleaners"), strict=True):
+            found[turn].update(zip(some, trials, strict=True))
+        return list(found.values())
+
+    def _trials(self, half: int, turn: int | None, cases: Sequence[_Case]) -> list[Trial | None]:
+        return self._halves[half].trials(cases, None if turn is None else self._recipes[turn])
 
     def _swap(self, recipe: Recipe) -> Swap:
         scorer, options = self._bench.scorer, self._bench.options
@@ -210,8 +235,8 @@ class Repairer:
             coverage=found.coverage,
         )
 
-    def _best(self, trials: Sequence[Trial | None]) -> Recipe | None:
-        """`trials` has the model alone, and then behind each cleaner."""
+    def _best(self, trials: Sequence[Trial | None]) -> int | None:
+        """A cleaner's turn. `trials` has the model alone, and then behind each cleaner."""
 
         def harm(trial: Trial | None) -> float:
             if not trial or not isinstance(trial.result, Measurement):
@@ -221,33 +246,16 @@ class Repairer:
 
         before, *harms = map(harm, trials)
         helps = min(harms) < (before if math.isinf(before) else before - LEAST_GAIN * abs(before))
-        return self._recipes[int(np.argmin(harms))] if helps else None
+        return int(np.argmin(harms)) if helps else None
 
-    def _repair(self, best: Recipe | None, case: _Case, budget: float, before: Trial, after: Trial) -> Repair:
+    def _repair(self, turn: int | None, case: _Case, budget: float, before: Trial, after: Trial) -> Repair:
         without, left = (it.result if isinstance(it.result, Measurement) else None for it in (before, after))
         return Repair(
-            cleaner=best.name if best else None,
+            cleaner=None if turn is None else self._recipes[turn].name,
             rate=case.rate,
             outcome=after.outcome(budget, self._bench.options),
             loss=left.loss if left else None,
             interval=left.interval if left else None,
             loss_before=without.loss if without else None,
-            rows=len(self._halves[1].rows),
+            rows=len(self._halves[_MEASURING].rows),
         )
-
-
-def _try(
-    half: _Half, cases: Sequence[_Case], asked: Sequence[tuple[Recipe | None, Sequence[int]]], runner: Runner
-) -> list[dict[int, Trial | None]]:
-    """For each cleaner that is `asked`, the trials of its cases, by their place."""
-    most = faults_at_once(half.bench)
-    shares = [
-        (turn, places[first : first + most])
-        for turn, (_, places) in enumerate(asked)
-        for first in range(0, len(places), most)
-    ]
-    tasks = [Task(partial(half.trials, [cases[at] for at in some], asked[turn][0])) for turn, some in shares]
-    found: list[dict[int, Trial | None]] = [{} for _ in asked]
-    for (turn, some), trials in zip(shares, runner.run(tasks, list, "Trying cleaners"), strict=True):
-        found[turn].update(zip(some, trials, strict=True))
-    return found

@@ -167,7 +167,7 @@ def _hold(run: str, threads: int, parcel: bytes) -> None:
     # A run that was killed could not release its own.
     for abandoned in [it for it, workers in _HELD.items() if min(each.idle for each in workers) > _DAY]:
         _release(abandoned)
-    _HELD.setdefault(run, [Worker(parcel) for _ in range(threads)])
+    _HELD.setdefault(run, [Worker(lambda: parcel) for _ in range(threads)])
 
 
 def _work(run: str, slot: int, request: Request | None) -> Reply | None:

@@ -34,7 +34,8 @@ class Keeper:
     def found(self, tasks: Sequence[Task[Result]], kind: Any) -> dict[Task[Result], Result]:
         stored = self._cache.read([it.key for it in tasks if it.key], kind) if self._cache else {}
         found = {each: stored[each.key] for each in tasks if each.key in stored}
-        self._asked, self._reused = self._asked + len(tasks), self._reused + len(found)
+        self._asked += sum(each.key is not None for each in tasks)
+        self._reused += len(found)
         return found
 
     def keep(self, task: Task[Result], result: Result) -> None:

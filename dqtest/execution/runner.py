@@ -5,15 +5,15 @@ from __future__ import annotations
 import queue
 import time
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Protocol, Self, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 from dqtest.errors import DqtestError, first_line
-from dqtest.execution import parcels
+from dqtest.execution import forking, parcels
 from dqtest.execution.ambient import Ambient
 from dqtest.execution.board import Board, Task
 from dqtest.execution.cluster import Cluster, WorkerLeft
@@ -45,7 +45,10 @@ class Watcher:
 
 
 class Runner:
-    """`shared` goes to each worker once. `check` raises unless the system answers there as it does here."""
+    """`shared` goes to each worker once, and only forks have what is `inherited`.
+
+    `check` raises unless the system answers in a worker as it does here.
+    """
 
     def __init__(
         self,
@@ -54,9 +57,10 @@ class Runner:
         watcher: Watcher,
         shared: Sequence[object] = (),
         check: Callable[[], object] = bool,
+        inherited: Sequence[object] = (),
     ) -> None:
         self._options, self._load, self._watcher = options, load, watcher
-        self._shared, self._check = shared, check
+        self._shared, self._check, self._inherited = shared, check, inherited
         self._jobs, self._can_travel = load.jobs(options), load.can_travel
         self._keeper, self._cleanup = Keeper(options), ExitStack()
         self._news: queue.SimpleQueue[News] = queue.SimpleQueue()
@@ -64,7 +68,7 @@ class Runner:
         self._busy: set[Lane] = set()
         self._board: Board[Any] | None = None  # None while the lanes are to take nothing
         self._cluster: Cluster | None = None
-        self._next_look = 0.0
+        self._next_look, self._has_forked = 0.0, False
 
     def __enter__(self) -> Self:
         if self._options.scheduler is not None and self._shared:
@@ -99,6 +103,12 @@ class Runner:
         wary = self._jobs > 1 and (not self._load.is_stock or supervision().isolates)
         return self._can_travel and (wary or self._cluster is not None)
 
+    def stay_near(self, with_forks: bool) -> None:
+        """Later tasks need more than was shared, so they run in this process, or in its forks."""
+        if not (with_forks and self._has_forked):
+            self._dismiss()
+        self._can_travel, self._cluster = False, None
+
     def run(self, tasks: Sequence[Task[Result]], kind: Any, doing: str) -> list[Result]:
         """The results, in the order of the tasks. `kind` is their type, for reading them back from disk."""
         results = self._keeper.found(tasks, kind)
@@ -110,6 +120,8 @@ class Runner:
             self._keeper.keep(task, result)
             self._watcher.progress(len(results), len(tasks), doing)
 
+        if self._can_travel and not (self._lanes or self._cluster or supervision().isolates):
+            self._fork(self._load.forks(self._options, board.unfinished))
         self._watcher.progress(len(results), len(tasks), doing)
         while board.unfinished:
             if self.starts_on_workers and not self._lanes:
@@ -119,7 +131,7 @@ class Runner:
                 self._load.is_stock and not supervision().isolates and min(self._jobs, board.unfinished) > 1
             )
             if self._lanes or self._cluster or threads:
-                with self._pools.limit(limits=1, user_api="blas"):
+                with nullcontext() if self._has_forked else self._one_blas_thread():
                     self._side_by_side(board, finish)
             else:
                 task = None
@@ -131,12 +143,18 @@ class Runner:
     def _pools(self) -> ThreadpoolController:
         return ThreadpoolController()
 
+    def _one_blas_thread(self) -> AbstractContextManager[object]:
+        limit: AbstractContextManager[object] = self._pools.select(user_api="blas").limit(limits=1)
+        return limit
+
+    @cached_property
+    def _unpacked(self) -> Parcel:
+        return Parcel(self._shared, self._check, self._options.timeout, Ambient.here())
+
     @cached_property
     def _parcel(self) -> bytes:
         try:
-            return parcels.with_own_code(
-                Parcel(self._shared, self._check, self._options.timeout, Ambient.here())
-            )
+            return parcels.with_own_code(self._unpacked)
         except Exception as error:
             raise parcels.Unsendable(first_line(error)) from error
 
@@ -183,9 +201,21 @@ class Runner:
             if not self._cluster and self._options.jobs is None and len(self._parcel) * count > _MOST_COPIED:
                 self._can_travel = False
             elif not self._cluster:
-                self._lanes = [self._lane(Worker(self._parcel)) for _ in range(count)]
+                parcel = self._parcel
+                self._lanes = [self._lane(Worker(lambda: parcel)) for _ in range(count)]
         except parcels.Unsendable as refusal:
             self._stay_here(refusal)
+
+    def _fork(self, count: int) -> None:
+        if not (count and forking.is_safe()):
+            return
+        # Before the fork, since each change after it starts BLAS's threads again.
+        self._cleanup.enter_context(self._one_blas_thread())
+        parcel, self._has_forked = replace(self._unpacked, shared=[*self._shared, *self._inherited]), True
+        with suppress(OSError):  # no room for another process
+            for _ in range(count):
+                (worker := Worker(lambda: self._parcel)).fork(parcel, self._pools)
+                self._lanes.append(self._lane(worker))
 
     def _take_on_newcomers(self) -> None:
         if self._cluster and time.monotonic() > self._next_look:
@@ -209,4 +239,4 @@ class Runner:
             each.close()
 
     def _lane(self, worker: Elsewhere | None) -> Lane:
-        return Lane(worker, self._shared, self._pools)
+        return Lane(worker, [*self._shared, *self._inherited], self._pools)

@@ -11,6 +11,7 @@ from dqtest.options import Options
 
 MOST_DEFAULT_JOBS = 8
 _WORTH_THREADS = 10_000  # cells, below which threads only get in each other's way
+_WORTH_A_FORK = 20  # tasks on so small a table
 _TRIAL = 1.0  # seconds on threads, which show how long the rest will take
 _WORTH_WORKERS = 2.5  # seconds that workers must save, since they take about that long to start
 _LEAST_GAIN = 0.1  # the share that they save even where threads keep the cores busy
@@ -24,16 +25,29 @@ class Load:
     is_stock: bool  # all the code that they call is a library's, which allows threads and does not crash
     can_travel: bool = True
     most_jobs: int = MOST_DEFAULT_JOBS  # unless the user asks for more
+    can_fork: bool = False  # its check would show that a copy of this process does not work
 
     def jobs(self, options: Options) -> int:
-        cores = int(joblib.cpu_count())
-        if options.jobs is not None:
-            return options.jobs if options.jobs > 0 else cores
-        return min(cores, self.most_jobs) if self.is_stock and self.cells > _WORTH_THREADS else 1
+        return self._allowed(options) if options.jobs is not None or self._is_worth_threads else 1
+
+    def forks(self, options: Options, tasks: int) -> int:
+        """How many copies of this process would pay."""
+        count = min(self._allowed(options), tasks if self._is_worth_threads else tasks // _WORTH_A_FORK)
+        return count if self.can_fork and count > 1 else 0
 
     def is_alone(self, options: Options) -> bool:
         """Whether a task may use every core."""
         return options.scheduler is None and self.jobs(options) == 1
+
+    @property
+    def _is_worth_threads(self) -> bool:
+        return self.is_stock and self.cells > _WORTH_THREADS
+
+    def _allowed(self, options: Options) -> int:
+        cores = int(joblib.cpu_count())
+        if options.jobs is None:
+            return min(cores, self.most_jobs)
+        return options.jobs if options.jobs > 0 else cores
 
 
 class Trial:

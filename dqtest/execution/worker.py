@@ -11,18 +11,22 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import IO, Any, NamedTuple, NoReturn
+
+from threadpoolctl import ThreadpoolController
 
 from dqtest.errors import DqtestError, first_line
 from dqtest.execution import parcels
 from dqtest.execution.ambient import Ambient
+from dqtest.execution.forking import Fork
 from dqtest.execution.supervision import NotAtHome, how_it_ended, supervised
 
 _START = f"import json, sys; sys.path[:] = json.loads(sys.argv[1]); from {__name__} import serve; serve()"
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+_LONGEST_FIRST_CALL = 10  # seconds
 _LONGEST_WAIT = 900  # seconds without a task, after which the run may be gone; it is started again if not
 
 
@@ -53,9 +57,10 @@ class Reply(NamedTuple):
 class Worker:
     """It is started when it is first needed, and again after it has died."""
 
-    def __init__(self, parcel: bytes) -> None:
+    def __init__(self, parcel: Callable[[], bytes]) -> None:
         self._parcel, self._is_closed, self._lock = parcel, False, threading.Lock()
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: subprocess.Popen[bytes] | Fork | None = None
+        self._is_greeted = True  # whether the process has its parcel, and has checked it
         self._last_needed, self.turn = time.monotonic(), threading.Lock()
 
     @property
@@ -67,21 +72,23 @@ class Worker:
         """The seconds since it was last needed."""
         return 0 if self.is_alive else time.monotonic() - self._last_needed
 
+    def fork(self, parcel: Parcel, pools: ThreadpoolController) -> None:
+        """Starts it as a copy of this process. If that one dies, the next is started afresh."""
+
+        def serve_in_the_copy(incoming: IO[bytes], outgoing: IO[bytes]) -> None:
+            pools.select(user_api="openmp").limit(limits=1)
+            _serve(incoming, outgoing, parcel)
+
+        self._process, self._is_greeted = Fork(serve_in_the_copy), False
+
     def start(self) -> None:
         with self._lock:
             self._last_needed = time.monotonic()
-            if self.is_alive or self._is_closed:
-                return
-            self._end()
-            # A fork hangs once OpenMP has run, and multiprocessing runs the user's script again.
-            self._process = subprocess.Popen(
-                [sys.executable, "-c", _START, json.dumps(list(map(str, sys.path)))],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                env=os.environ | _ONE_THREAD,
-                start_new_session=True,  # Ctrl-C is for the run to handle
-            )
-        if error := self._exchange(self._parcel).error:
+            if not (self.is_alive or self._is_closed):
+                self._end()
+                self._process, self._is_greeted = _spawn(), False
+            is_new, self._is_greeted = not self._is_greeted, True
+        if is_new and (error := self._exchange(isinstance(self._process, Fork) or self._parcel()).error):
             self.close()
             raise parcels.Unsendable(str(getattr(error, "cause", error)).removesuffix("."))
 
@@ -105,7 +112,7 @@ class Worker:
         except (EOFError, OSError, ValueError, pickle.UnpicklingError):
             with self._lock:
                 self._end()
-            raise WorkerDied(how_it_ended(process.returncode)) from None
+            raise WorkerDied(how_it_ended(process.returncode or 0)) from None
         return reply
 
     def _end(self) -> None:
@@ -116,11 +123,26 @@ class Worker:
                 self._process = None
 
 
+def _spawn() -> subprocess.Popen[bytes]:
+    # Not multiprocessing, which runs the user's script again.
+    return subprocess.Popen(
+        [sys.executable, "-c", _START, json.dumps(list(map(str, sys.path)))],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=os.environ | _ONE_THREAD,
+        start_new_session=True,  # Ctrl-C is for the run to handle
+    )
+
+
 def serve() -> NoReturn:
     """The worker's side. What a model prints must stay out of the pipes."""
     incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    _serve(incoming, outgoing)
+
+
+def _serve(incoming: IO[bytes], outgoing: IO[bytes], ready: Parcel | None = None) -> NoReturn:
     messages: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(incoming, messages), daemon=True).start()
 
@@ -137,10 +159,12 @@ def serve() -> NoReturn:
 
         def unpack() -> Reply:
             nonlocal parcel
-            parcel = pickle.loads(messages.get())
+            greeting = messages.get()
+            parcel = ready or pickle.loads(greeting)
             parcel.ambient.adopt_in_process()
             current.timeout, current.isolates = parcel.timeout, bool(parcel.timeout)
-            parcel.check()
+            with _on_trial() if ready else nullcontext():
+                parcel.check()
             return Reply()
 
         def work() -> Reply:
@@ -159,6 +183,16 @@ def serve() -> NoReturn:
         while request := messages.get(timeout=_LONGEST_WAIT):
             answer(work)
     _leave()
+
+
+@contextmanager
+def _on_trial() -> Iterator[None]:
+    """For a fork's first call. Should a library hang in it, the kernel ends the process."""
+    signal.alarm(_LONGEST_FIRST_CALL)
+    try:
+        yield
+    finally:
+        signal.alarm(0)
 
 
 def _listen(incoming: IO[bytes], messages: queue.SimpleQueue[Any]) -> None:

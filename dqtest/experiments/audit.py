@@ -97,25 +97,24 @@ def run_audit(
     if options.timeout:
         check()
     watcher.announce(baseline.inferences)
-    load = _load(baseline, loaded)
-    with Runner(options, load, watcher, [examiner], check) as runner:
+    with Runner(options, _load(baseline, loaded), watcher, [examiner], check, [repairer]) as runner:
         examined = examiner.run(runner, _digest(bench) if baseline.repeats and is_cached(options) else None)
-    unused = _unused(corruptions, examined)
-    audit = record(model, data, baseline, [s for each in examined for s in each.scenarios], options)
-    audit.not_run = not_run(baseline, options, corruptions, mechanisms)
-    if bench.screen:
-        audit.schema = schema_grade(bench.screen.schema, options.schema, examined)
-    if unused and options.corruptions:
-        audit.notes.append(f"No column fits {listing(each.name for each in unused)}.")
-    audit.snapshot = gate.hold(audit) if gate else None
-    decision = _decision(audit, limits)
-    decision = decision if for_a_guard else _unless_memorised(decision, baseline, options)
-    changes = audit.snapshot.changes if audit.snapshot else []
-    regressed = {each.scenario for each in changes if each.status.is_regression}
-    findings = sum_up(examined, scorer.metric, regressed)
-    if options.cleaners or not (options.corruptions or for_a_guard):
-        # The cleaners are fitted here, on rows that no worker has.
-        with Runner(options, replace(load, can_travel=False), watcher) as runner:
+        # Only dqtest's own cleaners, fitted on rows that are read already, are safe in a fork.
+        runner.stay_near(with_forks=not options.cleaners and options.train is None)
+        unused = _unused(corruptions, examined)
+        audit = record(model, data, baseline, [s for each in examined for s in each.scenarios], options)
+        audit.not_run = not_run(baseline, options, corruptions, mechanisms)
+        if bench.screen:
+            audit.schema = schema_grade(bench.screen.schema, options.schema, examined)
+        if unused and options.corruptions:
+            audit.notes.append(f"No column fits {listing(each.name for each in unused)}.")
+        audit.snapshot = gate.hold(audit) if gate else None
+        decision = _decision(audit, limits)
+        decision = decision if for_a_guard else _unless_memorised(decision, baseline, options)
+        changes = audit.snapshot.changes if audit.snapshot else []
+        regressed = {each.scenario for each in changes if each.status.is_regression}
+        findings = sum_up(examined, scorer.metric, regressed)
+        if options.cleaners or not (options.corruptions or for_a_guard):
             repairer.add_repairs(findings, examined, runner)
     audit = replace(audit, **vars(decision), findings=findings, cleaners=swaps)
     if not for_a_guard:
@@ -168,11 +167,13 @@ def _load(baseline: Baseline, options: Options) -> Load:
     # A user's schema or fault is copied to another process only if they ask for workers.
     is_plain = options.schema is None and not any(map(callable, options.corruptions))
     is_asked = options.jobs is not None or options.scheduler is not None
+    is_stock = baseline.system.stock and not callable(options.metric)
     return Load(
         baseline.table.frame.size,
-        is_stock=baseline.system.stock and not callable(options.metric),
+        is_stock=is_stock,
         can_travel=(is_plain or is_asked) and not is_h2o(baseline.loaded),
         most_jobs=min(max(_CELLS_AT_ONCE // baseline.table.frame.size, 2), MOST_DEFAULT_JOBS),
+        can_fork=is_plain and is_stock and baseline.repeats,
     )
 
 

@@ -117,6 +117,7 @@ def _templates() -> Environment:
         loader=loader,
         autoescape=True,
         undefined=StrictUndefined,
+        optimized=False,  # each template is rendered once
         trim_blocks=True,
         lstrip_blocks=True,
         finalize=lambda it: one_line(it) if isinstance(it, str) and not isinstance(it, Markup) else it,
