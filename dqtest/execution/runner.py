@@ -216,6 +216,7 @@ class Runner:
             for _ in range(count):
                 (worker := Worker(lambda: self._parcel)).fork(parcel, self._pools)
                 self._lanes.append(self._lane(worker))
+        self._lanes.append(self._lane(None))
 
     def _take_on_newcomers(self) -> None:
         if self._cluster and time.monotonic() > self._next_look:

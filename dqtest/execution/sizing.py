@@ -31,9 +31,9 @@ class Load:
         return self._allowed(options) if options.jobs is not None or self._is_worth_threads else 1
 
     def forks(self, options: Options, tasks: int) -> int:
-        """How many copies of this process would pay."""
-        count = min(self._allowed(options), tasks if self._is_worth_threads else tasks // _WORTH_A_FORK)
-        return count if self.can_fork and count > 1 else 0
+        """How many copies of this process would pay, beside itself."""
+        jobs = min(self._allowed(options), tasks if self._is_worth_threads else tasks // _WORTH_A_FORK)
+        return max(jobs - 1, 0) if self.can_fork else 0
 
     def is_alone(self, options: Options) -> bool:
         """Whether a task may use every core."""
