@@ -3,7 +3,7 @@
 Install those two in an environment of their own, since tab-err pins pandas. Each side gets the same clean
 frame and returns corrupted ones, with one column struck in each. No model is called, and all of a side's
 set-up is timed. A "grid" is an audit's work on one column: 5 rates, 10 draws of each. "One" is a single
-frame, for which dqtest still corrupts and orders every row.
+frame, for which dqtest still corrupts every row.
 """
 
 import logging
@@ -23,7 +23,7 @@ from threadpoolctl import threadpool_limits
 from dqtest.arrays import generator, rows_at
 from dqtest.corruptions.catalogue import choose_corruptions
 from dqtest.corruptions.corruption import Fault
-from dqtest.corruptions.mechanisms import Mechanisms
+from dqtest.corruptions.mechanisms import Mechanisms, first_rows
 from dqtest.options import Options
 from dqtest.table.table import Table
 
@@ -66,17 +66,18 @@ def mixed_table(rows):
 
 
 def with_dqtest(frame, name, fault, mechanism, rates, repeats):
-    """As an audit's direct path makes its frames."""
+    """As an audit's direct path makes a grid's frames, and as a study makes one."""
     table = Table(frame, frame, Options(driver=DRIVER if mechanism == "mar" else None))
     column, (corruption,) = table.column(name), choose_corruptions([fault])
     edits = Fault(corruption, (column,), corruption.severities[0]).edits(0, repeats)
-    keys, places = Mechanisms(table).prepare(mechanism, column).keys, np.arange(len(frame))
+    keys = Mechanisms(table).prepare(mechanism, column).keys
     for repeat in range(repeats):
-        ranks = np.empty_like(places)
-        ranks[np.argsort(keys(generator(0, "rows", name, mechanism, repeat)))] = places
-        (edit,) = edits[repeat % len(edits)]
+        drawn, (edit,) = keys(generator(0, "rows", name, mechanism, repeat)), edits[repeat % len(edits)]
+        order = np.argsort(drawn) if len(rates) > 1 else None
         for rate in rates:
-            yield rate, table.with_values({name: edit.mixed(ranks < rows_at(rate, len(frame)))})
+            count, mask = rows_at(rate, len(frame)), np.zeros(len(frame), dtype=bool)
+            mask[first_rows(drawn, count) if order is None else order[:count]] = True
+            yield rate, table.with_values({name: edit.mixed(mask)})
 
 
 def with_tab_err(frame, name, fault, mechanism, rates, repeats):

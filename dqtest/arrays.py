@@ -41,6 +41,11 @@ def in_parts(items: Sequence[Item], most: int) -> list[Sequence[Item]]:
     return [items[first : first + most] for first in range(0, len(items), most)]
 
 
+def is_first(codes: Array) -> Mask:
+    """Where each code first appears, given that new ones count up, as `pd.factorize` has them."""
+    return np.diff(np.maximum.accumulate(codes), prepend=-1) > 0
+
+
 def ratio(top: Array | float, bottom: Array | float) -> Array:
     """top / bottom, and NaN where the bottom is zero."""
     quotient: Array = top / np.where(bottom == 0, np.nan, bottom)

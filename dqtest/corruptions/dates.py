@@ -6,9 +6,8 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from functools import partial
 
-from dqtest.arrays import Array
 from dqtest.corruptions.corruption import corruption
-from dqtest.table.column import Column, Kind
+from dqtest.table.column import Column, Kind, Mapped
 from dqtest.table.dates import change_date
 
 of_dates = partial(corruption, kinds={Kind.DATE})
@@ -19,7 +18,7 @@ of_dates = partial(corruption, kinds={Kind.DATE})
     incident="03/09 is parsed in another locale",
     next_step="Parse dates with an explicit format.",
 )
-def day_month_swap(column: Column, *_: object) -> Array:
+def day_month_swap(column: Column, *_: object) -> Mapped:
     return _changed(column, lambda at: at.replace(month=at.day, day=at.month) if at.day <= 12 else at)
 
 
@@ -30,7 +29,7 @@ def day_month_swap(column: Column, *_: object) -> Array:
     severities=(-8,),
     accepts=lambda hours: abs(hours) <= 26,
 )
-def timezone_shift(column: Column, hours: float, *_: object) -> Array:
+def timezone_shift(column: Column, hours: float, *_: object) -> Mapped:
     # The ends of the calendar are placeholders for "never", and cannot be moved past.
     return _changed(column, lambda at: at + timedelta(hours=hours) if 1 < at.year < 9999 else at)
 
@@ -40,9 +39,9 @@ def timezone_shift(column: Column, hours: float, *_: object) -> Array:
     incident="a missing timestamp defaults to zero",
     next_step="Turn the epoch into a gap, or check the column's range.",
 )
-def epoch(column: Column, *_: object) -> Array:
+def epoch(column: Column, *_: object) -> Mapped:
     return _changed(column, lambda at: at.replace(1970, 1, 1, 0, 0, 0, 0))
 
 
-def _changed(column: Column, change: Callable[[datetime], datetime]) -> Array:
+def _changed(column: Column, change: Callable[[datetime], datetime]) -> Mapped:
     return column.map_levels(partial(change_date, change=change))

@@ -13,7 +13,7 @@ from pandas.api.types import is_integer_dtype
 from dqtest.arrays import Array
 from dqtest.corruptions.corruption import corruption
 from dqtest.errors import NotApplicable
-from dqtest.table.column import Column, Kind
+from dqtest.table.column import Column, Kind, Mapped
 
 of_numbers = partial(corruption, kinds={Kind.NUMBER})
 CHECK_RANGE = "Check the column's range before the model."
@@ -124,7 +124,7 @@ def rounding(column: Column, digits: float, *_: object) -> Array:
     incident="a JSON field is quoted, or a reader stops inferring types",
     next_step="Convert the column with pd.to_numeric before the model.",
 )
-def numbers_as_text(column: Column, *_: object) -> Array:
+def numbers_as_text(column: Column, *_: object) -> Mapped:
     return column.map_levels(str)
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 from dqtest.arrays import Array
 from dqtest.corruptions.corruption import corruption
 from dqtest.errors import NotApplicable
-from dqtest.table.column import Column, Kind
+from dqtest.table.column import Column, Kind, Mapped
 
 # It sorts after any usual level, because XGBoost raises only on an unseen level that does.
 UNSEEN = "~dqtest_unseen_level"
@@ -53,7 +53,7 @@ def remapped_level(column: Column, *_: object) -> pd.Series[Any]:
     next_step="Fold the case before the encoder.",
     severities=("upper", "lower"),
 )
-def letter_case(column: Column, case: str, *_: object) -> Array:
+def letter_case(column: Column, case: str, *_: object) -> Mapped:
     return _respelled(column, str.upper if case == "upper" else str.lower)
 
 
@@ -63,7 +63,7 @@ def letter_case(column: Column, case: str, *_: object) -> Array:
     next_step="Strip whitespace before the encoder.",
     severities=("trailing",),
 )
-def whitespace(column: Column, *_: object) -> Array:
+def whitespace(column: Column, *_: object) -> Mapped:
     return _respelled(column, lambda text: text + " ")
 
 
@@ -73,7 +73,7 @@ def whitespace(column: Column, *_: object) -> Array:
     next_step="Check values against the known levels.",
     severities=("doubled_letter",),
 )
-def typo(column: Column, *_: object) -> Array:
+def typo(column: Column, *_: object) -> Mapped:
     return _respelled(column, lambda text: text[: len(text) // 2 + 1] + text[len(text) // 2 :])
 
 
@@ -82,9 +82,9 @@ def typo(column: Column, *_: object) -> Array:
     incident="UTF-8 is read as Windows-1252",
     next_step="Name the encoding wherever the text is read.",
 )
-def mojibake(column: Column, *_: object) -> Array:
+def mojibake(column: Column, *_: object) -> Mapped:
     return _respelled(column, lambda text: text.encode(errors="replace").decode("cp1252", errors="replace"))
 
 
-def _respelled(column: Column, respell: Callable[[str], str]) -> Array:
+def _respelled(column: Column, respell: Callable[[str], str]) -> Mapped:
     return column.map_levels(lambda level: respell(level) if isinstance(level, str) else level)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dqtest.arrays import Array, Mask
+from dqtest.arrays import Array, Mask, is_first
 from dqtest.corruptions.corruption import Fault
 from dqtest.engine.selections import Selection
 from dqtest.execution.once import Once
@@ -144,5 +144,5 @@ def _distinct(values: pd.Series[Any]) -> tuple[Array, Array]:
         keys = pd.factorize(values)[0]
     if values.dtype == object:
         keys = keys + (len(values) + 1) * pd.factorize(np.array(list(map(type, values.tolist()))))[0]
-    codes = pd.factorize(keys)[0]  # in the order in which they first appear
-    return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1)), codes
+    codes = pd.factorize(keys)[0]
+    return np.flatnonzero(is_first(codes)), codes

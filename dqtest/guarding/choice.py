@@ -9,6 +9,7 @@ from scipy.optimize import brentq
 from scipy.special import ndtr
 
 from dqtest.arrays import Array
+from dqtest.corruptions.any_column import scattered_gaps
 from dqtest.guarding import conditions
 from dqtest.guarding.calibration import Limits
 from dqtest.guarding.replay import Replayed
@@ -119,7 +120,7 @@ class Cover:
         for place, chance in zip(places, power, strict=True):
             by_mechanism, mechanism = best.get(self._faults[place].name, {}), self.scenarios[place].mechanism
             by_mechanism[mechanism] = max(chance, by_mechanism.get(mechanism, 0))
-        names = sorted(best, key=lambda name: name.startswith(("scattered_gaps", "swapped")))
+        names = sorted(best, key=lambda name: name.startswith((scattered_gaps.name, "swapped")))
         return [name if min(best[name].values()) > 0.5 else f"some {name}" for name in names]
 
     def _power(self, rule: Rule, limits: Limits) -> Array:

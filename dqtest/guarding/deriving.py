@@ -68,14 +68,11 @@ def derive(
         calibration.measure(rule)
 
     strict = StrictChecks(columns, known, calibration.drifting)
-    breaks = {it.scenarios[0].id.rsplit("|", 2)[0]: it.breaks.rate for it in examined if it.breaks}
+    breaks = {it.fault.id: it.breaks.rate for it in examined if it.breaks}
     replays = [
         each
         for each in replay.of(_to_stop(examined, options.gate_rate))
-        if each.scenarios
-        and not strict.settle(
-            each, breaks.get(each.scenarios[0][0].id.rsplit("|", 2)[0], 1) * options.batch_rows
-        )
+        if each.scenarios and not strict.settle(each, breaks.get(each.fault.id, 1) * options.batch_rows)
     ]
     cover = Cover(replay.table, replays, options)
     hurt = {column.name for each in replays for column in each.fault.columns}

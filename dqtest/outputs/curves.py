@@ -33,9 +33,8 @@ def by_corruption(audit: Audit) -> dict[str, Curve]:
 
 def by_treatment(found: Study) -> dict[tuple[str, str], Curve]:
     """For each corruption and treatment, the mean over the models with skill, where all have a loss."""
-    skilled = {(each.dataset, each.model) for each in found.studied if each.has_skill}
     losses: dict[tuple[str, str], dict[float, list[float | None]]] = {}
-    for each in (each for each in found.cells if (each.dataset, each.model) in skilled):
+    for each in found.with_skill(found.cells):
         losses.setdefault((each.corruption, each.treatment), {}).setdefault(each.rate, []).append(each.loss)
     return {
         name: {rate: fmean(it or 0 for it in at) for rate, at in by_rate.items() if None not in at}

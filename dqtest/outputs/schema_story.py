@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from dqtest.errors import listing
 from dqtest.outputs.parts import Entry, Line, Section, first_of, name_of
+from dqtest.results.ids import Id
 from dqtest.results.outcomes import Outcome, Verdict
 from dqtest.results.records import Audit, Finding, Guard, Proof, SchemaGrade
 from dqtest.words import count, percent
@@ -26,15 +27,15 @@ def grade_line(grade: SchemaGrade) -> Line:
 def when_it_fires(audit: Audit) -> dict[str, str]:
     """A sentence for the scenario of each blind spot."""
     shown = {
-        each.scenario.rpartition("|")[0]: each.scenario for each in audit.findings if each.outcome.is_harmful
+        Id.read(each.scenario).of_series: each.scenario for each in audit.findings if each.outcome.is_harmful
     }
     said = dict.fromkeys(shown.values(), "The schema does not fire on that at any rate.")
     findings = {each.scenario: each for each in audit.findings}
     for each in reversed(audit.scenarios):
-        if each.rejected_by and (id := shown.get(each.id.rpartition("|")[0])):
+        if each.rejected_by and (id := shown.get(Id.read(each.id).of_series)):
             finding = findings[id]
             rate = finding.fires_at if finding.mechanism == each.mechanism and finding.fires_at else each.rate
-            later = rate > float(id.rpartition("|")[2])
+            later = rate > Id.read(id).rate
             said[id] = (
                 f"The schema fires only from {percent(rate)}."
                 if later
@@ -144,7 +145,7 @@ def _proof(proof: Proof) -> Entry:
 
 
 def _left(audit: Audit, guard: Guard) -> Iterator[Line]:
-    missed = dict.fromkeys(tuple(id.rsplit("|", 3)[:2]) for id in guard.proofs[0].not_caught)
+    missed = dict.fromkeys(Id.read(id)[:2] for id in guard.proofs[0].not_caught)
     if missed:
         names = (fault if where == "*" else f"{fault} in {where}" for where, fault in missed)
         yield "Uncaught", f"Under some mechanisms: {listing(names, limit=6)}."

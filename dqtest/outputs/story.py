@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
+from dqtest.corruptions.any_column import scattered_gaps
 from dqtest.corruptions.mechanisms import WORST_CASE
 from dqtest.errors import DqtestError, listing
 from dqtest.metrics.choice import title_of
 from dqtest.outputs import mismatch_story, repair_story, routing_story, schema_story, study_story
 from dqtest.outputs.parts import Entry, Line, Section, Story, first_of, name_of
 from dqtest.results.advice import recommendation
+from dqtest.results.ids import Id
 from dqtest.results.outcomes import Outcome, Verdict
 from dqtest.results.records import Audit, Comparison, Finding, FindingChange, FindingKey, Harm, Status
 from dqtest.words import count, percent, score
@@ -18,7 +20,6 @@ from dqtest.words import count, percent, score
 ERROR = "error"  # the verdict of a check that could not audit
 MOST_ENTRIES = 5
 MOST_CHANGES = 30
-_SCATTERED = "scattered_gaps"
 
 
 def of_audit(audit: Audit) -> Story:
@@ -152,12 +153,12 @@ def _folded(findings: Sequence[Finding]) -> list[list[Finding]]:
     """Findings that tell one story: all that hurts one column, or columns that break in one loud way."""
     by_column: dict[object, list[Finding]] = {}
     for each in findings:
-        where = "scattered" if each.corruption == _SCATTERED else tuple(each.columns)
+        where = "scattered" if each.corruption == scattered_gaps.name else tuple(each.columns)
         by_column.setdefault((each.outcome, where), []).append(each)
     stories: dict[object, list[Finding]] = {}
     for key, (first, *rest) in by_column.items():
         loud = first.outcome in (Outcome.CRASH, Outcome.ROWS_LOST)
-        corruption = "missing" if first.corruption == _SCATTERED else first.corruption
+        corruption = "missing" if first.corruption == scattered_gaps.name else first.corruption
         stories.setdefault((first.outcome, corruption) if loud else key, []).extend([first, *rest])
     return list(stories.values())
 
@@ -175,7 +176,9 @@ def _section(
         corruptions = dict.fromkeys(each.corruption for each in alike if each.corruption != first.corruption)
         if corruptions:
             sentences.append(f"Also {listing(corruptions, 3)}.")
-        elsewhere = (name for each in alike if each.corruption != _SCATTERED for name in each.columns)
+        elsewhere = (
+            name for each in alike if each.corruption != scattered_gaps.name for name in each.columns
+        )
         if columns := dict.fromkeys(name for name in elsewhere if name not in first.columns):
             sentences.append(f"Likewise in {listing(columns, 3)}.")
         rate = percent(_from_which_rate(first, failing_from))
@@ -186,7 +189,7 @@ def _section(
 
 def _from_which_rate(finding: Finding, failing_from: Mapping[FindingKey, float]) -> float:
     """A limit, or the worst case where it gates, can fail below the breaking rate."""
-    in_the_worst_case = finding.scenario.rsplit("|", 2)[1] == WORST_CASE
+    in_the_worst_case = Id.read(finding.scenario).mechanism == WORST_CASE
     rates = finding.breaking_rate, failing_from.get(finding.key), in_the_worst_case and finding.worst_case
     return min(filter(None, rates), default=finding.worst_case or 1)
 
@@ -206,8 +209,8 @@ def _against_the_snapshot(change: FindingChange) -> Iterator[str]:
 def _side_by_side(title: str, aside: str, changes: Sequence[FindingChange], room: int) -> Section:
     entries = []
     for each in changes[:room]:
-        _, fault, mechanism, rate = each.scenario.rsplit("|", 3)
-        at = "every row" if float(rate) == 1 else f"{percent(float(rate))}, {mechanism}"
+        _, fault, mechanism, rate = Id.read(each.scenario)
+        at = "every row" if rate == 1 else f"{percent(rate)}, {mechanism}"
         went_quiet = each.before and each.before.outcome is Outcome.CRASH and each.status.is_regression
         after = (
             _harm(each.after)

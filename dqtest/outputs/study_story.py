@@ -43,15 +43,14 @@ def of_study(audit: Audit, found: Study) -> Story:
 
 
 def sections(audit: Audit, found: Study, most: int = MOST_CORRUPTIONS) -> Iterator[Section]:
-    skilled = {(each.dataset, each.model) for each in found.studied if each.has_skill}
+    sensitivities = found.with_skill(found.sensitivities)
     for advice in overall_advice(found)[:most]:
         entries = []
         for each in advice.treatments:
             drops = [
                 it.s[audit.metric]
-                for it in found.sensitivities
+                for it in sensitivities
                 if (it.corruption, it.treatment) == (advice.corruption, each.name)
-                and (it.dataset, it.model) in skilled
             ]
             apart = [
                 it.pd

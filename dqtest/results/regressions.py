@@ -6,6 +6,7 @@ import math
 
 from scipy.special import stdtrit
 
+from dqtest.results.ids import Id
 from dqtest.results.outcomes import Outcome, Verdict
 from dqtest.results.records import Audit, Gate, Harm, Scenario
 from dqtest.results.snapshot import RETRAINING, Snapshot, is_harmful
@@ -31,11 +32,10 @@ class Judge:
         self._crashes_from: dict[str, float] = {}
         for accepted in before.findings.values():
             for id, harm in accepted.scenarios.items():
-                series, _, rate = id.rpartition("|")
-                self._series.setdefault(series, {})[float(rate)] = harm
+                at = Id.read(id)
+                self._series.setdefault(at.of_series, {})[at.rate] = harm
                 if harm.outcome is Outcome.CRASH:
-                    fault = series.rpartition("|")[0]
-                    self._crashes_from[fault] = min(float(rate), self._crashes_from.get(fault, 1))
+                    self._crashes_from[at.of_fault] = min(at.rate, self._crashes_from.get(at.of_fault, 1))
 
     @property
     def baseline_tolerance(self) -> float:
@@ -57,11 +57,9 @@ class Judge:
 
     def record_of(self, scenario: Scenario) -> Harm | None:
         """Its own record; or else, up to the gate rate, that of the next higher rate."""
-        series, _, rate = scenario.id.rpartition("|")
-        records = self._series.get(series, {})
-        covering = [
-            each for each in records if float(rate) <= each <= max(self._before.gate_rate, float(rate))
-        ]
+        at = Id.read(scenario.id)
+        records = self._series.get(at.of_series, {})
+        covering = [each for each in records if at.rate <= each <= max(self._before.gate_rate, at.rate)]
         return records[min(covering)] if covering else None
 
     def is_worse(self, scenario: Scenario, accepted: bool) -> bool:
@@ -70,7 +68,7 @@ class Judge:
             return False
         record, loud = self.record_of(scenario), scenario.outcome is not Outcome.SILENT
         if loud and (scenario.gate is Gate.OUTAGE or scenario.outcome is Outcome.CRASH):
-            crashed_from = self._crashes_from.get(scenario.id.rsplit("|", 2)[0], math.inf)
+            crashed_from = self._crashes_from.get(Id.read(scenario.id).of_fault, math.inf)
             fails = verdict_on(scenario, self._fail_on, self._tail) is Verdict.FAIL
             return fails and crashed_from > max(scenario.rate, self._before.gate_rate)
         if loud and Outcome.ROWS_LOST in self._fail_on and self._loses_more_rows(scenario, record):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+from dqtest.corruptions.any_column import scattered_gaps
 from dqtest.corruptions.catalogue import CATALOGUE, choose_corruptions
 from dqtest.corruptions.corruption import Corruption, Fault, Scope
 from dqtest.corruptions.mechanisms import ALL_MECHANISMS, WORST_CASE
@@ -54,7 +55,7 @@ def budget_of(fault: Fault, options: Options) -> float:
 
 def is_spared_by_scattered_gaps(column: Column, options: Options) -> bool:
     rules = (each for each in options.exclude if each.column == column.label)
-    return any(each.corruption in (None, "missing", "scattered_gaps") for each in rules)
+    return any(each.corruption in (None, "missing", scattered_gaps.name) for each in rules)
 
 
 def why_excluded(fault: Fault, mechanism: str, options: Options) -> str | None:

@@ -5,7 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
+from dqtest.corruptions.any_column import scattered_gaps
 from dqtest.corruptions.mechanisms import WORST_CASE
+from dqtest.results.ids import Id
 from dqtest.results.outcomes import Outcome, Verdict
 from dqtest.results.records import Audit, Gate, Harm, Scenario
 from dqtest.results.verdict import allowed_loss
@@ -106,7 +108,8 @@ def of_accepted(audit: Audit) -> Snapshot:
             # A crash covers the fault's other mechanisms, and a loss covers smaller ones at lower rates.
             crashes, loss = scenario.outcome is Outcome.CRASH, scenario.loss or 0
             kind = Outcome.SILENT if scenario.outcome is Outcome.TOLERATED else scenario.outcome
-            key = (scenario.id.rsplit("|", 2 if crashes else 1)[0], kind)
+            at = Id.read(scenario.id)
+            key = (at.of_fault if crashes else at.of_series, kind)
             if key in covered and loss <= covered[key]:
                 continue
             covered[key] = loss
@@ -135,6 +138,6 @@ def _empty(audit: Audit) -> Snapshot:
 
 def _add(snapshot: Snapshot, scenario: Scenario) -> None:
     # Which columns scattered gaps strike can change with each training.
-    columns = [] if scenario.corruption == "scattered_gaps" else scenario.columns
+    columns = [] if scenario.corruption == scattered_gaps.name else scenario.columns
     accepted = snapshot.findings.setdefault(finding_id(scenario), Accepted(columns=columns))
     accepted.scenarios[scenario.id] = harm_of(scenario)

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from dqtest.errors import DqtestError
 from dqtest.files import read_text, write_whole
 from dqtest.options import DECLARED, RECORDED
+from dqtest.results.ids import Id
 from dqtest.results.records import FORMAT_VERSION, Audit, plain
 from dqtest.results.snapshot import SNAPSHOT_VERSION, Snapshot
 
@@ -26,8 +27,7 @@ def read_snapshot(path: Path) -> Snapshot:
     snapshot = _checked(Snapshot, stored, str(path), fix)
     for id in (id for accepted in snapshot.findings.values() for id in accepted.scenarios):
         try:
-            *_, _, _, _, rate = id.split("|")
-            float(rate)
+            Id.read(id)
         except ValueError:
             raise DqtestError(f"In {path}, {id!r} is not a scenario's id.", fix) from None
     return snapshot

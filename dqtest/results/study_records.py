@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 
 @dataclass(kw_only=True)
@@ -95,6 +97,9 @@ class Sensitivity:
     s: dict[str, float | None]
 
 
+Record = TypeVar("Record", StudyCell, Sensitivity)
+
+
 @dataclass(kw_only=True)
 class Study:
     strike: str
@@ -105,3 +110,8 @@ class Study:
     biases: list[Bias]
     sensitivities: list[Sensitivity]
     cells: list[StudyCell]
+
+    def with_skill(self, records: Sequence[Record]) -> list[Record]:
+        """Those of the models that can be told from a constant."""
+        skilled = {(each.dataset, each.model) for each in self.studied if each.has_skill}
+        return [each for each in records if (each.dataset, each.model) in skilled]

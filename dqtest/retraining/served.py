@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from dqtest.arrays import Array, Mask
+from dqtest.arrays import Array, Mask, is_first
 from dqtest.metrics.predictions import Predictions
 from dqtest.retraining.problem import Problem
 from dqtest.retraining.variants import Side
@@ -84,7 +84,7 @@ class Served:
 
     def _add(self, sides: list[Side], start: int) -> list[Array]:
         codes = pd.factorize(np.concatenate([side.hashes for side in sides]))[0]
-        is_new = np.diff(np.maximum.accumulate(codes), prepend=-1) > 0
+        is_new = is_first(codes)
         ends = np.cumsum([len(side.frame) for side in sides])[:-1]
         self._units |= dict(zip(sides, np.split(start + codes, ends), strict=True))
         news = list(zip(sides, np.split(is_new, ends), strict=True))

@@ -12,7 +12,7 @@ import pandas as pd
 
 from dqtest.arrays import Array, Mask, generator, rows_at
 from dqtest.corruptions.corruption import Corruption, Fault, Scope, Severity
-from dqtest.corruptions.mechanisms import Mechanism, Mechanisms
+from dqtest.corruptions.mechanisms import Mechanism, Mechanisms, first_rows
 from dqtest.corruptions.training import duplicated_rows
 from dqtest.errors import NotApplicable
 from dqtest.retraining.problem import Problem
@@ -113,5 +113,5 @@ class Striker:
         rng = generator(*self._key, "rows", column.label, strike.mechanism, repeat)
         keys: Array = self._mechanism(strike.mechanism, column).keys(rng)[self._open]
         count, mask = rows_at(strike.rate, len(keys)), np.zeros(len(column), dtype=bool)
-        mask[self._open[np.argpartition(keys, count - 1)[:count]]] = True
+        mask[self._open[first_rows(keys, count)]] = True
         return mask

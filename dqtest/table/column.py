@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from enum import StrEnum
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -57,14 +57,26 @@ def _factorized(values: pd.Series[Any]) -> tuple[Array, pd.Index[Any]]:
     return codes, pd.Index(levels)
 
 
+class Mapped(NamedTuple):
+    """New `values` for a few `rows`, and each row's place among those."""
+
+    rows: Array
+    values: Array
+    places: Array
+
+
 class Column:
     """A column's values by position. `blocks` says which rows the intervals leave out together."""
 
-    def __init__(self, name: Hashable, values: pd.Series[Any], blocks: Array) -> None:
+    def __init__(self, name: Hashable, values: pd.Series[Any], blocks: Array | Callable[[], Array]) -> None:
         self.name = name
         self.label = str(name)
         self.values = values.reset_index(drop=True)
-        self.blocks = blocks
+        self._blocks = blocks
+
+    @property
+    def blocks(self) -> Array:
+        return self._blocks() if callable(self._blocks) else self._blocks
 
     def __len__(self) -> int:
         return len(self.values)
@@ -90,11 +102,13 @@ class Column:
     def kind(self) -> Kind:
         if holds_plain_numbers(self.values):
             return Kind.NUMBER
+        if self.is_categorical:
+            return Kind.CATEGORY
         return Kind.OTHER if self._coded is None else Kind.DATE if self.is_date_text else kind_of(self.values)
 
     @cached_property
     def is_date_text(self) -> bool:
-        return self.holds_text and not self.is_categorical and are_iso_dates(self.levels)
+        return not self.is_categorical and self.holds_text and are_iso_dates(self.levels)
 
     @property
     def is_categorical(self) -> bool:
@@ -157,10 +171,15 @@ class Column:
         by_row: Array = np.append(per_level, gap)[self.codes]
         return by_row
 
-    def map_levels(self, change: Callable[[Any], Any]) -> Array:
+    def map_levels(self, change: Callable[[Any], Any]) -> Mapped:
         """The values with `change` applied once per distinct value. Gaps stay as they are."""
-        changed = np.array([change(level) for level in self.levels.tolist()], dtype=object)
-        values = self.values.to_numpy(dtype=object, copy=True)
-        present = self.codes >= 0
-        values[present] = changed[self.codes[present]]
-        return values
+        gaps, firsts = np.flatnonzero(self.codes < 0), np.full(len(self.levels) + 1, len(self))
+        np.minimum.at(firsts, self.codes, np.arange(len(self)))
+        order = np.argsort(firsts[:-1])
+        changed = np.fromiter(map(change, self.levels.tolist()), dtype=object)[order]
+        places = self.per_row(np.argsort(order), gap=0)
+        places[gaps] = len(order) + np.arange(len(gaps))
+        rows = np.concatenate([firsts[order], gaps])
+        values = self.values.take(rows).to_numpy(dtype=object, copy=True)
+        values[: len(order)] = changed
+        return Mapped(rows, values, places)

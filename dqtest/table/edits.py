@@ -13,19 +13,28 @@ import pandas as pd
 from pandas.api.types import is_float_dtype, is_integer_dtype, is_numeric_dtype
 
 from dqtest.arrays import Array, Mask
-from dqtest.table.column import Column, holds_plain_numbers
+from dqtest.table.column import Column, Mapped, holds_plain_numbers
 
 
 class Edit:
     """A column with every row corrupted, from which any mix of clean and struck rows can be cut."""
 
-    def __init__(self, column: Column, values: Array | pd.Series[Any]) -> None:
+    def __init__(self, column: Column, values: Array | pd.Series[Any] | Mapped) -> None:
         self.column = column
-        self.struck = fitted_to(pd.Series(values, dtype=values.dtype).reset_index(drop=True), column.values)
-        self.changed = ~same_cells(column.values, self.struck)
-        # The clean values in the struck ones' dtype: one NaN turns a whole integer column to float.
-        is_same = self.struck.dtype is column.values.dtype
-        self.cast = column.values if is_same else column.values.astype(self.struck.dtype)
+        if isinstance(values, Mapped):
+            struck = fitted_to(pd.Series(values.values, dtype=object), column.values)
+            self.changed = ~same_cells(column.values.take(values.rows), struck)[values.places]
+            self.struck = pd.Series(struck.array.take(values.places), dtype=struck.dtype, copy=False)
+        else:
+            cells = values.array if isinstance(values, pd.Series) else values
+            self.struck = fitted_to(pd.Series(cells, dtype=values.dtype, copy=False), column.values)
+            self.changed = ~same_cells(column.values, self.struck)
+
+    @cached_property
+    def cast(self) -> pd.Series[Any]:
+        """The clean values in the struck ones' dtype: one NaN turns a whole integer column to float."""
+        clean = self.column.values
+        return clean if self.struck.dtype is clean.dtype else clean.astype(self.struck.dtype)
 
     @property
     def is_one_mark(self) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,16 +21,29 @@ MIN_ROWS = 10
 MAX_GROUPS = 50
 
 
+class _Blocks:
+    """The block of each row, drawn when it is first needed."""
+
+    def __init__(self, seed: int, rows: int) -> None:
+        self._seed, self._rows = seed, rows
+
+    def __call__(self) -> Array:
+        return self._drawn
+
+    @cached_property
+    def _drawn(self) -> Array:
+        return generator(self._seed, "blocks").permutation(self._rows) % min(BLOCKS, self._rows // 2)
+
+
 class Table:
     def __init__(self, inputs: pd.DataFrame, context: pd.DataFrame, options: Options) -> None:
         """`inputs` is what the system is given. `context` has the same rows, with --group and its like."""
         self.frame, self._context, self._options = inputs, context, options
         self.rows = len(inputs)
-        block_count = min(BLOCKS, self.rows // 2)
-        self.blocks = generator(options.seed, "blocks").permutation(self.rows) % block_count
-        self.columns = [Column(name, values, self.blocks) for name, values in inputs.items()]
+        self._blocks = _Blocks(options.seed, self.rows)
+        self._columns: dict[Hashable, Column] = {}
         self.group, self.time, self.driver = (
-            None if name is None else Column(name, context[find_column(context.columns, name)], self.blocks)
+            None if name is None else Column(name, context[find_column(context.columns, name)], self._blocks)
             for name in (options.group, options.time, options.driver)
         )
         if self.group is not None and not 1 <= len(self.group.levels) <= MAX_GROUPS:
@@ -47,9 +61,21 @@ class Table:
     def part(self, rows: Array) -> Table:
         return Table(self.frame.take(rows), self._context.take(rows), self._options)
 
+    @property
+    def blocks(self) -> Array:
+        return self._blocks()
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        return list(map(self._column, self.frame.columns))
+
     def column(self, name: Any) -> Column:
-        found = find_column(self.frame.columns, name, "input column")
-        return next(column for column in self.columns if column.name == found)
+        return self._column(find_column(self.frame.columns, name, "input column"))
+
+    def _column(self, name: Hashable) -> Column:
+        if name not in self._columns:
+            self._columns.setdefault(name, Column(name, self.frame[name], self._blocks))
+        return self._columns[name]
 
     def with_values(self, replacements: Mapping[Hashable, pd.Series[Any]]) -> pd.DataFrame:
         """The inputs with some columns replaced, by position."""

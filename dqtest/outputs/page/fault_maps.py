@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Iterable
 
+from dqtest.corruptions.any_column import scattered_gaps
 from dqtest.corruptions.catalogue import CATALOGUE
 from dqtest.outputs.curves import by_finding, worst_findings
 from dqtest.outputs.page.heat_map import LEVELS, SIGNS, HeatMap, Key, Tile, loss_key, loss_tile, step_names
@@ -17,7 +18,6 @@ from dqtest.words import percent, score
 _RATE_LIMITS = (0.025, 0.05, 0.1, 0.25)
 _MOST_FINDINGS = 100
 _KINDS = {"number": "Numbers", "category": "Categories", "flag": "Flags", "date": "Dates"}
-_SCATTERED = "scattered_gaps"
 _ORDER = {name: place for place, name in enumerate(CATALOGUE)}
 
 
@@ -26,7 +26,7 @@ def breaking_rates(audit: Audit) -> list[HeatMap]:
     bands: dict[str, dict[str, dict[str, Tile]]] = {}
     injected = [it for it in enumerate(audit.findings) if it[1].outcome is not Outcome.NOT_APPLICABLE]
     for place, finding in sorted(injected, key=lambda it: _gravity(it[1])):
-        if finding.corruption == _SCATTERED or not finding.columns:
+        if finding.corruption == scattered_gaps.name or not finding.columns:
             row = f"{len(finding.columns):,} columns" if finding.columns else "the frame"
             places = [("Across columns", row)]
         else:

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterator
 from typing import Any
 
+from dqtest.corruptions.any_column import scattered_gaps
 from dqtest.options import options_of
 from dqtest.outputs import curves
 from dqtest.outputs.key_numbers import key_numbers
@@ -62,7 +63,7 @@ def _series(audit: Audit) -> Iterator[tuple[tuple[str, str], curves.Curve]]:
         # Which columns matter most differs between models, and how many does not.
         where = (
             f"{len(each.columns)} columns"
-            if each.corruption == "scattered_gaps"
+            if each.corruption == scattered_gaps.name
             else " and ".join(each.columns)
         )
         yield ("loss", " in ".join(filter(None, [each.corruption, where]))), by_finding[each.key]
