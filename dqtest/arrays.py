@@ -32,13 +32,14 @@ def rows_at(rate: float, rows: int) -> int:
     return max(1, math.ceil(round(rate * rows, 9)))
 
 
-def in_parts(items: Sequence[Item], most: int) -> list[Sequence[Item]]:
-    """Cuts a sequence up.
+def in_parts(items: Sequence[Item], most: float) -> list[Sequence[Item]]:
+    """As few parts as hold about `most` items each, and as even as can be.
 
-    >>> in_parts([1, 2, 3], most=2)
-    [[1, 2], [3]]
+    >>> in_parts([1, 2, 3, 4, 5, 6, 7], most=3)
+    [[1, 2], [3, 4], [5, 6, 7]]
     """
-    return [items[first : first + most] for first in range(0, len(items), most)]
+    count = min(math.ceil(len(items) / most), len(items))
+    return [items[len(items) * part // count : len(items) * (part + 1) // count] for part in range(count)]
 
 
 def is_first(codes: Array) -> Mask:

@@ -61,14 +61,16 @@ def unwatched(options, load, shared=()):
 def test_a_group_stays_with_its_worker_until_others_have_nothing_left():
     a, b = ([Task(int, group=name) for _ in range(size)] for name, size in (("a", 4), ("b", 1)))
     board = Board([*a, *b])
-    assert [board.take(None), board.take(None), board.take(a[0]), board.take(b[0])] == [
-        a[0],
-        b[0],
-        a[1],
-        a[2],
-    ]
-    board.give_back(a[1], died=False)
-    assert [board.take(None), board.take(None), board.take(None)] == [a[1], a[3], None]
+    assert [board.take([]), board.take([]), board.take(a[:1]), board.take(b)] == [a[:1], b, a[1:2], a[2:3]]
+    board.give_back(a[1:2], died=False)
+    assert [board.take([]), board.take([]), board.take([])] == [a[1:2], a[3:], []]
+
+
+def test_a_bundle_is_never_split():
+    tasks = [Task(int, group="a", bundle=place // 3) for place in range(5)]
+    board = Board(tasks)
+    assert board.unfinished == 5
+    assert [board.take([]), board.take([]), board.take([])] == [tasks[:3], tasks[3:], []]
 
 
 def test_a_small_job_starts_no_worker():

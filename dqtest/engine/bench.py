@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from dqtest.arrays import Array, Mask, generator, rows_at
+from dqtest.arrays import Array, Mask, generator, in_parts, rows_at
 from dqtest.corruptions.mechanisms import Mechanisms
 from dqtest.errors import DqtestError
 from dqtest.metrics.predictions import Predictions
 from dqtest.metrics.scorer import Scorer
 from dqtest.options import Options
-from dqtest.system.system import System
+from dqtest.system.system import BATCH_ROWS, System
 from dqtest.table.column import Column
 from dqtest.table.edits import Edit, Strike, excerpt, with_columns
 from dqtest.table.table import Table
@@ -48,13 +48,22 @@ class Bench:
 
     def predict_with_witnesses(self, rows: Array, strikes: Sequence[Strike]) -> Predictions | None:
         """Answers for an excerpt. None if the system fails, or if clean rows that go along with it move."""
-        frame = excerpt(self.table.frame, np.concatenate([rows, self._witnesses]), strikes)
-        answer = self.system.predict(frame)
-        if isinstance(answer, Predictions) and self.agree(
-            answer[len(rows) :], self.scorer.clean[self._witnesses]
-        ):
-            return answer[: len(rows)]
-        return None
+        # Trees answer faster when the versions of a row follow each other, as they take the same branches.
+        order, answers = np.argsort(rows, kind="stable"), self.scorer.clean[rows]
+        turns = np.empty_like(order)
+        turns[order] = np.arange(len(order))
+        strikes = [(edit, turns[places]) for edit, places in strikes]
+        for part in in_parts(range(len(rows)), max(2 * BATCH_ROWS, self.table.rows)):
+            first, end = part[0], part[-1] + 1
+            own = [(edit, at[(first <= at) & (at < end)] - first) for edit, at in strikes]
+            chosen = np.concatenate([rows[order[first:end]], self._witnesses])
+            answer = self.system.predict(excerpt(self.table.frame, chosen, own))
+            if not isinstance(answer, Predictions) or not self.agree(
+                answer[len(part) :], self.scorer.clean[self._witnesses]
+            ):
+                return None
+            answers = answers.replaced(order[first:end], answer[: len(part)])
+        return answers
 
     @cached_property
     def _witnesses(self) -> Array:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TypeAlias
 
 from dqtest.corruptions.corruption import Fault, Scope
 from dqtest.engine.bench import Bench
@@ -17,37 +20,41 @@ from dqtest.system.system import BATCH_ROWS
 from dqtest.table.column import Column
 from dqtest.table.edits import Vectors
 
+_MOST_AT_ONCE = 10
 
-def faults_at_once(bench: Bench) -> int:
-    """How many are worth choosing together."""
-    return max(BATCH_ROWS // bench.table.rows, 1) if bench.system.stock else 1
+# A path holds much, so it is made only when its turn comes. For a fault that does not fit, the reason.
+Chosen: TypeAlias = Callable[[], Path] | NotApplicable
 
 
-def choose_paths(
-    bench: Bench, faults: Sequence[Fault], prober: Callable[[Column], Prober]
-) -> list[Path | NotApplicable]:
-    """For a fault that does not fit, the reason."""
-    paths: dict[int, Path | NotApplicable] = {}
+def faults_at_once(bench: Bench, faults: int, workers: int) -> int:
+    """How many to choose together, so that each worker gets as many as the others."""
+    if not bench.system.stock:
+        return 1
+    rounds = max(math.ceil(faults / (workers * _MOST_AT_ONCE)), 1)
+    return max(math.ceil(faults / (workers * rounds)), min(BATCH_ROWS // bench.table.rows, _MOST_AT_ONCE), 1)
+
+
+def choose_paths(bench: Bench, faults: Sequence[Fault], prober: Callable[[Column], Prober]) -> list[Chosen]:
+    paths: dict[int, Chosen] = {}
     maskable: dict[int, Vectors] = {}
+    seed, repeats = bench.options.seed, bench.options.repeats
     for place, fault in enumerate(faults):
         try:
-            edits: Vectors = (
-                [[]] if fault.reshapes_frame else fault.edits(bench.options.seed, bench.options.repeats)
-            )
+            edits: Vectors = [[]] if fault.reshapes_frame else fault.edits(seed, repeats)
         except NotApplicable as reason:
             paths[place] = reason
             continue
-        paths[place] = Direct(bench, fault, edits)
+        paths[place] = partial(Direct, bench, fault, edits)
         if fault.reshapes_frame or bench.options.engine == "direct":
             continue
         if fault.corruption.scope is not Scope.SCATTERED:
             maskable[place] = edits
         elif bench.system.stock:
-            paths[place] = Scattering(bench, fault, edits)
+            paths[place] = partial(Scattering, bench, fault, edits)
     predicted = predict_struck(bench, list(maskable.values()))
     for (place, edits), struck in zip(maskable.items(), predicted, strict=True):
         fault = faults[place]
         # A crash with every row struck says nothing about lower rates.
         if struck and (bench.system.stock or prober(fault.columns[0]).masking_holds(edits[0], struck[0])):
-            paths[place] = Masked(bench, fault, edits, struck)
+            paths[place] = partial(Masked, bench, fault, edits, struck)
     return list(paths.values())

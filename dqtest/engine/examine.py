@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from itertools import groupby
 from typing import Any
@@ -12,7 +12,7 @@ from dqtest.corruptions.corruption import Fault, Scope
 from dqtest.corruptions.mechanisms import WHOLE_FRAME, WORST_CASE
 from dqtest.engine.bench import Bench
 from dqtest.engine.breaking import find_break
-from dqtest.engine.choosing import choose_paths, faults_at_once
+from dqtest.engine.choosing import Chosen, choose_paths, faults_at_once
 from dqtest.engine.direct import Direct
 from dqtest.engine.grading import Grid, firing_rate, grade, stopping_check
 from dqtest.engine.paths import Path, Trial
@@ -48,47 +48,47 @@ class _Column:
         return self._orderings.get(None, lambda: Orderings(self._bench, self._column, mechanisms))
 
 
+def _bundles(bench: Bench, faults: Sequence[Fault], workers: int) -> Iterator[tuple[int, Sequence[int]]]:
+    """The places of the faults whose paths are chosen together, each with its group.
+
+    A column's faults are one group, since they share its orderings. Columns with few faults are joined.
+    """
+    scattered = sum(each.corruption.scope is Scope.SCATTERED for each in faults)  # they come first
+    yield from ((place, (place,)) for place in range(scattered))
+    if places := range(scattered, len(faults)):
+        most = faults_at_once(bench, len(places), workers)
+        by_column = [tuple(own) for _, own in groupby(places, lambda place: faults[place].columns[:1])]
+        for columns in in_parts(by_column, most * len(by_column) / len(places)):
+            group = sum(columns, ())
+            yield from ((group[0], each) for each in in_parts(group, most))
+
+
 class Examiner:
     """Turns an audit's faults, each with its mechanisms, into tasks."""
 
     def __init__(self, bench: Bench, planned: Sequence[tuple[Fault, Sequence[str]]]) -> None:
         self._bench, self._planned = bench, planned
         self._columns: Latest[_Column] = Latest()
-        self._paths: Latest[list[Path | NotApplicable]] = Latest()
-        self._together = {  # per fault, those whose paths are chosen with its own
-            place: some
-            for _, places in groupby(range(len(planned)), self._group)
-            for some in in_parts(tuple(places), faults_at_once(bench))
-            for place in some
-        }
+        self._paths: Latest[list[Chosen]] = Latest()
 
     def run(self, runner: Runner, digest: str | None) -> list[Examined]:
         """`digest` is that of the bench."""
-        tasks = []
-        for place, (fault, mechanisms) in enumerate(self._planned):
-            labels = [column.label for column in fault.columns]
-            key = key_from(digest, about=(fault.corruption, fault.severity, labels, mechanisms))
-            tasks.append(Task(partial(self.learn, place), key, self._group(place)))
-        results = runner.run(tasks, Learned, "Injecting faults")
-        return [Examined.of(fault, it) for (fault, _), it in zip(self._planned, results, strict=True)]
+        tasks, faults = [], [fault for fault, _ in self._planned]
+        for group, together in _bundles(self._bench, faults, runner.width):
+            for place in together:
+                fault, mechanisms = self._planned[place]
+                labels = [column.label for column in fault.columns]
+                key = key_from(digest, about=(fault.corruption, fault.severity, labels, mechanisms))
+                tasks.append(Task(partial(self.learn, place, together), key, group, together))
+        return list(map(Examined.of, faults, runner.run(tasks, Learned, "Injecting faults")))
 
-    def learn(self, place: int) -> Learned:
-        together = self._together[place]
+    def learn(self, place: int, together: Sequence[int]) -> Learned:
         faults = [self._planned[each][0] for each in together]
         paths = self._paths.get(
             together, lambda: choose_paths(self._bench, faults, lambda column: self._shared(column).prober)
         )
-        return _Examination(self._bench, *self._planned[place]).learn(
-            paths[together.index(place)], self._shared
-        )
-
-    def _group(self, place: int) -> Hashable:
-        fault, _ = self._planned[place]
-        return (
-            place
-            if fault.corruption.scope is Scope.SCATTERED or not fault.columns
-            else fault.columns[0].label
-        )
+        examination = _Examination(self._bench, *self._planned[place])
+        return examination.learn(paths[together.index(place)], self._shared)
 
     def _shared(self, column: Column) -> _Column:
         return self._columns.get(column, lambda: _Column(self._bench, column))
@@ -100,12 +100,12 @@ class _Examination:
         self._group_names = bench.table.group_codes()[0]
         self._grids: list[tuple[Selection, Grid]] = []
 
-    def learn(self, path: Path | NotApplicable, shared: Callable[[Column], _Column]) -> Learned:
+    def learn(self, chosen: Chosen, shared: Callable[[Column], _Column]) -> Learned:
         examined = Learned()
         try:
-            if isinstance(path, NotApplicable):
-                raise path
-            self._examine(examined, path, shared)
+            if isinstance(chosen, NotApplicable):
+                raise chosen
+            self._examine(examined, chosen(), shared)
         except NotApplicable as reason:
             names = [WHOLE_FRAME] if self._fault.reshapes_frame else self._mechanisms
             examined.scenarios = [each for name in names for each in self._declined(name, str(reason))]

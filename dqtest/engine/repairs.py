@@ -19,8 +19,8 @@ from dqtest.arrays import Array, generator, in_parts
 from dqtest.corruptions.corruption import Corruption, Fault, Scope, Severity
 from dqtest.corruptions.mechanisms import WORST_CASE, Mechanisms
 from dqtest.engine.bench import Bench
-from dqtest.engine.choosing import choose_paths, faults_at_once
-from dqtest.engine.paths import Path, Trial
+from dqtest.engine.choosing import Chosen, choose_paths, faults_at_once
+from dqtest.engine.paths import Trial
 from dqtest.engine.probes import Prober
 from dqtest.engine.selections import Everything, Orderings, Scattered, Selection
 from dqtest.errors import DqtestError, NotApplicable
@@ -70,13 +70,11 @@ def _selection(bench: Bench, fault: Fault, mechanism: str) -> Selection:
     return Orderings(bench, fault.columns[0], [mechanism])
 
 
-def _trial(path: Path | NotApplicable, selection: Selection, rate: float, coverage: float) -> Trial | None:
-    if isinstance(path, NotApplicable) or not selection.series:
+def _trial(chosen: Chosen, selection: Selection, rate: float, coverage: float) -> Trial | None:
+    if isinstance(chosen, NotApplicable) or not selection.series:
         return None
-    try:
-        (trial,) = path.trials(selection, path.bench.counts([rate]))
-    except NotApplicable:
-        return None
+    path = chosen()
+    (trial,) = path.trials(selection, path.bench.counts([rate]))
     if isinstance(trial.result, Failure):
         return trial
     return replace(trial, result=replace(trial.result, coverage=(trial.result.coverage or 0) * coverage))
@@ -203,7 +201,7 @@ class Repairer:
         self, half: int, cases: Sequence[_Case], asked: Mapping[int | None, Sequence[int]], runner: Runner
     ) -> list[dict[int, Trial | None]]:
         """For each cleaner that is `asked`, by its turn or as None for none: its cases' trials, by place."""
-        most = faults_at_once(self._halves[half].bench)
+        most = faults_at_once(self._halves[half].bench, sum(map(len, asked.values())), runner.width)
         shares = [(turn, some) for turn, places in asked.items() for some in in_parts(places, most)]
         tasks = [Task(partial(self._trials, half, turn, [cases[at] for at in some])) for turn, some in shares]
         found: dict[int | None, dict[int, Trial | None]] = {turn: {} for turn in asked}

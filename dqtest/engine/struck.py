@@ -1,9 +1,9 @@
-"""Predicts the frames that have every row struck. On a small table, one call serves many faults."""
+"""Predicts the frames that have every row struck. With a stock model, faults share their calls."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +13,10 @@ from pandas.api.types import is_object_dtype
 from dqtest.arrays import Array
 from dqtest.engine.bench import Bench
 from dqtest.metrics.predictions import Predictions
-from dqtest.system.system import in_batches
+from dqtest.table.column import holds_plain_numbers
 from dqtest.table.edits import Edit, Vectors
+
+_EXACT_IN_A_FLOAT = 2**53
 
 
 class _Piece(NamedTuple):
@@ -55,25 +57,32 @@ def predict_struck(bench: Bench, faults: Sequence[Vectors]) -> list[list[Predict
     return [None if fault in failed else vectors for fault, vectors in enumerate(found)]
 
 
-def _batches(pieces: Sequence[_Piece], may_join: bool) -> Iterator[Sequence[_Piece]]:
+def _batches(pieces: Sequence[_Piece], may_join: bool) -> Iterable[Sequence[_Piece]]:
     alike: dict[Hashable, list[_Piece]] = defaultdict(list)
     for place, piece in enumerate(pieces):
-        alike[_casts(piece) if may_join else place].append(piece)
-    for group in alike.values():
-        yield from in_batches(group, lambda piece: len(piece.rows))
+        alike[_dtypes(piece) if may_join else place].append(piece)
+    return alike.values()
 
 
-def _casts(piece: _Piece) -> Hashable:
-    """Pieces can share a frame if they give it the same dtypes."""
+def _dtypes(piece: _Piece) -> Hashable:
+    """The same for pieces that can share a frame."""
     casts: list[Hashable] = []
+    keeps_integers = any(each.struck.dtype.kind in "iu" for each in piece.edits)
     for edit in piece.edits:
         dtype = edit.struck.dtype
         if isinstance(dtype, pd.CategoricalDtype) and dtype is not edit.column.values.dtype:
             casts.append((edit.column.name, tuple(dtype.categories)))
-        elif edit.changes_dtype:
+        elif edit.changes_dtype and (keeps_integers or not _only_widens(edit)):
             # A column of objects is read by what it holds, so there each fault is on its own.
             casts.append((edit.column.name, dtype, piece.fault if is_object_dtype(dtype) else None))
-    return tuple(casts)
+    return keeps_integers, *casts
+
+
+def _only_widens(edit: Edit) -> bool:
+    """Whole numbers as floats, which the other faults' rows can bear if the witnesses do."""
+    clean = edit.column.values
+    is_widened = holds_plain_numbers(clean) and clean.dtype.kind in "iu" and edit.struck.dtype == np.float64
+    return bool(is_widened and np.abs(edit.column.numbers).max() < _EXACT_IN_A_FLOAT)
 
 
 def _predict_together(bench: Bench, batch: Sequence[_Piece]) -> list[Predictions] | None:

@@ -1,11 +1,12 @@
-"""Tasks, and which one to take next."""
+"""Tasks, and which to take next."""
 
 from __future__ import annotations
 
 import threading
 from collections import Counter, deque
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Generic, TypeVar
 
 Result = TypeVar("Result")
@@ -18,39 +19,42 @@ class Task(Generic[Result]):
     work: Callable[[], Result]
     key: str | None = None  # the digest of all that decides its result; without one it is not kept
     group: Hashable = None  # tasks of a group share some preparation, so one worker should take them
+    bundle: Hashable = None  # neighbours that share most of their work, which one worker must take
 
 
 class Board(Generic[Result]):
     def __init__(self, tasks: Iterable[Task[Result]]) -> None:
-        self._groups: dict[Hashable, deque[Task[Result]]] = {}
-        for task in tasks:
-            self._groups.setdefault(task if task.group is None else task.group, deque()).append(task)
+        self._groups: dict[Hashable, deque[Sequence[Task[Result]]]] = {}
+        self.unfinished = 0
+        for _, (first, *rest) in groupby(tasks, lambda task: task if task.bundle is None else task.bundle):
+            group = first if first.group is None else first.group
+            self._groups.setdefault(group, deque()).append([first, *rest])
+            self.unfinished += 1 + len(rest)
         self._unstarted, self._lock = deque(self._groups), threading.Lock()
         self._deaths: Counter[Task[Result]] = Counter()
-        self.unfinished = sum(map(len, self._groups.values()))
 
     @property
     def has_waiting(self) -> bool:
         return bool(self._groups)
 
-    def take(self, last: Task[Result] | None) -> Task[Result] | None:
-        """From the group of the `last` one; else from a new group; else from the one with most left."""
+    def take(self, last: Sequence[Task[Result]]) -> Sequence[Task[Result]]:
+        """A bundle from the group of the `last`; else from a new group; else from the one with most left."""
         with self._lock:
-            group = last and last.group
+            group = last[0].group if last else None
             while group not in self._groups and self._unstarted:
                 group = self._unstarted.popleft()
             if group not in self._groups:
                 group = max(self._groups, key=lambda each: len(self._groups[each]), default=None)
             if (waiting := self._groups.get(group)) is None:
-                return None
+                return []
             if len(waiting) == 1:
                 del self._groups[group]
             return waiting.popleft()
 
-    def give_back(self, task: Task[Result], died: bool) -> int:
-        """Returns how many workers have died on it."""
+    def give_back(self, tasks: Sequence[Task[Result]], died: bool) -> int:
+        """Returns how many workers have died on the first of them."""
         with self._lock:
-            self._groups.setdefault(task, deque()).append(task)
-            self._unstarted.appendleft(task)
-            self._deaths[task] += died
-            return self._deaths[task]
+            self._groups.setdefault(tasks[0], deque()).append(tasks)
+            self._unstarted.appendleft(tasks[0])
+            self._deaths[tasks[0]] += died
+            return self._deaths[tasks[0]]

@@ -15,7 +15,7 @@ from dqtest.execution import parcels
 from dqtest.execution.ambient import Ambient
 from dqtest.execution.board import Board, Task
 from dqtest.execution.cluster import WorkerLeft
-from dqtest.execution.supervision import CAN_ISOLATE, supervision
+from dqtest.execution.supervision import CAN_ISOLATE, Stopped, supervision
 from dqtest.execution.worker import Reply, Request, WorkerDied
 
 DECLINED = object()  # in place of a result
@@ -63,22 +63,26 @@ class Lane:
         self.thread.start()
 
     def _work(self, next_board: Callable[[], Board[Any] | None], news: queue.SimpleQueue[News]) -> None:
-        task = None
+        tasks: Sequence[Task[Any]] = []
         if self.worker:
             self._start(self.worker)  # before it takes a task, which another lane may do sooner
-        while (board := next_board()) and (task := board.take(task)):
-            try:
-                news.put(News(self, task, self._result(task)))
-            except WorkerDied as death:
-                _after_a_death(board.give_back(task, died=True), death)
-            except (WorkerLeft, parcels.Unsendable):
-                board.give_back(task, died=False)
-                raise
+        while (board := next_board()) and (tasks := board.take(tasks)):
+            for place, task in enumerate(tasks):
+                try:
+                    news.put(News(self, task, self._result(task)))
+                except WorkerDied as death:
+                    _after_a_death(board.give_back(tasks[place:], died=True), death)
+                    break
+                except (WorkerLeft, parcels.Unsendable):
+                    board.give_back(tasks[place:], died=False)
+                    raise
 
     def _result(self, task: Task[Any]) -> Any:
+        current = supervision()
+        if current.stop.is_set():
+            raise Stopped
         if self.worker is None:
             return task.work()
-        current = supervision()
         reply = self.worker.call(Request(parcels.dumps(task.work, self._shared), current.isolates))
         if reply.error:
             raise reply.error

@@ -134,9 +134,10 @@ class Runner:
                 with nullcontext() if self._has_forked else self._one_blas_thread():
                     self._side_by_side(board, finish)
             else:
-                task = None
-                while task := board.take(task):
-                    finish(task, task.work())
+                taken: Sequence[Task[Result]] = []
+                while taken := board.take(taken):
+                    for task in taken:
+                        finish(task, task.work())
         return [results[each] for each in tasks]
 
     @cached_property
