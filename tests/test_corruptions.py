@@ -12,6 +12,7 @@ import dqtest
 from dqtest.corruptions.catalogue import CATALOGUE, choose_corruptions
 from dqtest.corruptions.corruption import Fault, Scope
 from dqtest.table.column import Column
+from dqtest.table.edits import Edit
 
 OF_ONE_COLUMN = [name for name, each in CATALOGUE.items() if each.scope is Scope.COLUMN]
 
@@ -214,3 +215,18 @@ def test_a_function_that_takes_rng_is_seeded(model, frame):
 def test_a_broken_function_is_an_error_and_not_a_pass(model, frame, function, message):
     with pytest.raises(dqtest.DqtestError, match=message):
         dqtest.audit(model, frame, corruptions=[function, "missing"], mechanisms="mcar")
+
+
+@given(
+    st.lists(st.sampled_from(["b", "a", "É", "B", None, np.nan]), min_size=1, max_size=12),
+    st.sampled_from([object, "string", "category"]),
+)
+def test_a_change_for_each_level_is_that_change_in_each_cell(texts, dtype):
+    values = pd.Series(texts, dtype=dtype)
+    column = Column("x", values, blocks=np.zeros(len(values), dtype=int))
+    one_by_one = [each.upper() if isinstance(each, str) else each for each in values.astype(object)]
+    by_level, by_cell = (
+        Edit(column, each) for each in (column.map_levels(str.upper), np.array(one_by_one, dtype=object))
+    )
+    pd.testing.assert_series_equal(by_level.struck, by_cell.struck)
+    assert by_level.changed.tolist() == by_cell.changed.tolist()

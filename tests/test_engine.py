@@ -14,12 +14,13 @@ from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifi
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, scale
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, PolynomialFeatures, scale
 from xgboost import XGBRegressor
 
 import dqtest
 from dqtest.corruptions.catalogue import CATALOGUE
 from dqtest.system.stock import is_stock
+from dqtest.system.system import System
 
 
 def assert_same(first, second, where="report"):
@@ -91,8 +92,56 @@ def test_crashes_found_on_a_few_rows_are_those_of_the_whole_frame(frame):
     assert sum(each.outcome == "crash" for each in report.findings) == 8
 
 
+def test_faults_that_share_a_call_keep_their_own_crashes_and_dtypes():
+    """Gaps crash it, and a whole number's reciprocal is not that of the same number as a float."""
+    frame = customers(150, target="spend").assign(age=lambda rows: rows["age"].fillna(2).astype(int) % 2 + 1)
+    prepare = make_column_transformer(
+        (FunctionTransformer(np.reciprocal), ["age"]), ("passthrough", ["income", "visits"])
+    )
+    inputs = frame[["income", "visits", "age"]]
+    frame["spend"] += 20 * frame["age"]
+    model = make_pipeline(prepare, Ridge()).fit(inputs, frame["spend"])
+    options = {"mechanisms": "mcar,mnar", "rates": [0.1, 1], "repeats": 2, "held_out": True}
+    report = both_ways(
+        model, frame.drop(columns="plan"), corruptions="missing,unit_scale,shift,swapped,stale", **options
+    )
+    engines = {(*each.columns, each.corruption, each.severity): each.engine for each in report.scenarios}
+    assert engines["age", "unit_scale", "0.01"] == engines["income", "missing", None] == "direct"
+    assert engines["age", "unit_scale", "100"] == engines["visits", "unit_scale", "0.01"] == "masked"
+
+
+def test_a_small_audit_shares_its_calls_to_a_stock_model(model, frame, monkeypatch):
+    calls, predict = [], System.predict
+    monkeypatch.setattr(System, "predict", lambda *given: calls.append(1) or predict(*given))
+    report = dqtest.audit(model, frame, corruptions="missing,sentinel,unit_scale,noise,typo", jobs=1)
+    faults = {(*each.columns, each.corruption, each.severity) for each in report.scenarios if each.engine}
+    assert len(faults) == 20 and len(calls) <= 7
+
+
+def test_a_crash_that_depends_on_the_row_is_not_taken_for_all_rows():
+    """The logarithm fails only where a sentinel meets a rare positive value."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.uniform(1, 2, 400), "rare": (np.arange(400) % 100 == 0) * 1.0})
+    product = make_column_transformer((PolynomialFeatures(), ["x", "rare"]))
+    logarithm = make_column_transformer((FunctionTransformer(np.log1p), [4]), ("passthrough", [1]))
+    frame["y"] = frame["x"] + rng.normal(0, 0.1, 400)
+    model = make_pipeline(product, logarithm, Ridge()).fit(frame[["x", "rare"]], frame["y"])
+    options = {"columns": "x", "rates": [0.0025, 0.5], "repeats": 2, "held_out": True}
+    report = both_ways(model, frame, corruptions="sentinel=-999", mechanisms="mcar,mnar,mnar_low", **options)
+    assert {"crash", "silent"} <= {each.outcome for each in report.scenarios}
+
+
+def test_scattered_gaps_that_upset_the_model_are_scored_on_whole_frames(frame):
+    prepare = make_column_transformer((SimpleImputer(), ["income", "age"]), ("passthrough", ["visits"]))
+    model = fitted(make_pipeline(prepare, LogisticRegression()))
+    report = both_ways(model, frame, corruptions="scattered_gaps", mechanisms="mcar,mnar", repeats=2)
+    assert "crash" in {each.outcome for each in report.scenarios}
+
+
 def test_scattered_gaps_on_changed_rows_alone_equal_the_whole_frame(model, frame):
-    report = both_ways(model, frame, corruptions="scattered_gaps", rates=[0.1, 1], repeats=3)
+    report = both_ways(
+        model, frame, corruptions="scattered_gaps", mechanisms="mcar,mnar", rates=[0.1, 0.5, 1], repeats=3
+    )
     assert report.findings[0].outcome == "silent"
 
 

@@ -5,17 +5,27 @@ from __future__ import annotations
 import faulthandler
 import gc
 import os
+import re
 import signal
 import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import IO, Self
+
+_POOL_OF_POLARS = re.compile(rb"(polars|rayon)-\d|tokio")  # the names of its threads
 
 
 def is_safe() -> bool:
     """A copy could hang on another thread's lock, on Polars' threads, or in the libraries of macOS."""
-    return sys.platform == "linux" and len(sys._current_frames()) == 1 and "polars" not in sys.modules
+    if sys.platform != "linux" or len(sys._current_frames()) > 1:
+        return False
+    with suppress(OSError):
+        return not any(
+            _POOL_OF_POLARS.match(it.read_bytes()) for it in Path("/proc/self/task").glob("*/comm")
+        )
+    return False
 
 
 class Fork:
