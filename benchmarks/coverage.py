@@ -17,8 +17,8 @@ GRID = {
     "budget": 1e9,  # no breaking rates to search for
 }
 
-for task in ("classification", "regression"):
-    held = coverage(task, rows=500, runs=1000, **GRID)
-    print(
-        f"{task}: mean {held.mean():.1%}, highest {held.max():.1%}, lowest {held.min():.1%} ({held.idxmin()})"
-    )
+if __name__ == "__main__":
+    for task in ("classification", "regression"):
+        held = coverage(task, rows=500, runs=1000, **GRID)
+        ends = f"highest {held.max():.1%}, lowest {held.min():.1%} ({held.idxmin()})"
+        print(f"{task}: mean {held.mean():.1%}, {ends}")

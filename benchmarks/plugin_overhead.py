@@ -27,12 +27,12 @@ def timed(folder, *flags):
     return time.perf_counter() - started
 
 
-with tempfile.TemporaryDirectory() as folder:
-    Path(folder, "test_unrelated.py").write_text("".join(f"def test_{n}(): pass\n" for n in range(TESTS)))
-    timed(folder)
-    pairs = [(timed(folder), timed(folder, "-pno:dqtest")) for _ in range(PAIRS)]
-added = statistics.median(loaded - without for loaded, without in pairs)
-usual = statistics.median(without for _, without in pairs)
-print(
-    f"{TESTS} tests: {1000 * usual:.0f} ms; the plugin adds {1000 * added:.1f} ms ({1 + added / usual:.3f}x)"
-)
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "test_unrelated.py").write_text("".join(f"def test_{n}(): pass\n" for n in range(TESTS)))
+        timed(folder)
+        pairs = [(timed(folder), timed(folder, "-pno:dqtest")) for _ in range(PAIRS)]
+    added = statistics.median(loaded - without for loaded, without in pairs)
+    usual = statistics.median(without for _, without in pairs)
+    cost = f"{1000 * added:.1f} ms ({1 + added / usual:.3f}x)"
+    print(f"{TESTS} tests: {1000 * usual:.0f} ms; the plugin adds {cost}")

@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from contextlib import suppress
+from operator import truediv
 
 import joblib
 import tables
@@ -26,31 +27,37 @@ def write(rows, numbers, texts=0):
 
 
 def measured(command):
-    """Seconds, and the most GiB that the process and its workers held together. It needs psutil."""
+    """Seconds, and the most GiB that the process and its workers held. It needs psutil, on Linux."""
     import psutil
 
     started, most = time.perf_counter(), 0
     process = psutil.Popen(command, stdout=subprocess.DEVNULL)
     while process.poll() is None:
         with suppress(psutil.Error):
-            most = max(most, sum(each.memory_info().rss for each in [process, *process.children()]))
+            most = max(most, sum(each.memory_full_info().pss for each in [process, *process.children()]))
         with suppress(psutil.TimeoutExpired):
-            process.wait(0.05)
+            process.wait(0.2)
     return time.perf_counter() - started, most / 2**30
 
 
 def seconds_of(command):
-    started = time.perf_counter()
-    assert subprocess.run(command, stdout=subprocess.DEVNULL).returncode != 2
-    return time.perf_counter() - started
+    """With the cache as users have it, where so short a run keeps nothing."""
+    settings = {name: it for name, it in os.environ.items() if name != "DQTEST_CACHE"}
+    with tempfile.TemporaryDirectory() as folder:
+        started = time.perf_counter()
+        done = subprocess.run(command, stdout=subprocess.DEVNULL, env=settings | {"XDG_CACHE_HOME": folder})
+        assert done.returncode != 2
+        return time.perf_counter() - started
 
 
 def start():
     write(1000, 4, 1)
     load = [sys.executable, "-c", "import sklearn, pandas, joblib; joblib.load('model.pkl')"]
-    for name, flags in {"default": [], "gaps only": ["--corruptions=missing"]}.items():
-        pairs = [(seconds_of(load), seconds_of([*AUDIT, *flags])) for _ in range(7)]
-        floor, whole = map(statistics.median, zip(*pairs, strict=True))
+    cases = {"default": [], "one core": ["--jobs=1"], "gaps only": ["--corruptions=missing"]}
+    commands = [load, *([*AUDIT, *flags] for flags in cases.values())]
+    rounds = [list(map(seconds_of, commands)) for _ in range(15)]
+    floor, *wholes = map(statistics.median, zip(*rounds, strict=True))
+    for name, whole in zip(cases, wholes, strict=True):
         print(f"1,000 x 5, {name}: {whole - floor:.2f} s beyond the {floor:.2f} s of imports and loading")
 
 
@@ -90,17 +97,15 @@ def workers():
         "the built-in forest": "random_forest",
         "a function of the user's": fit_a_forest,
     }.items():
+        given = f"{model}(n_jobs=1)" if isinstance(model, str) else model
         seconds, studies = [], []
-        for jobs in (1, 2):
+        for jobs in (1, 2) * 3:
             started = time.perf_counter()
-            studies.append(
-                dqtest.study(
-                    f"{model}(n_jobs=1)" if isinstance(model, str) else model, data, jobs=jobs, **options
-                ).study
-            )
+            studies.append(dqtest.study(given, data, jobs=jobs, **options).study)
             seconds.append(time.perf_counter() - started)
-        assert studies[0] == studies[1]
-        print(f"{name}: {seconds[0]:.0f} s alone, {seconds[0] / seconds[1]:.2f}x on two workers", flush=True)
+        assert all(each == studies[0] for each in studies)
+        gains = ", ".join(f"{it:.2f}x" for it in sorted(map(truediv, seconds[::2], seconds[1::2])))
+        print(f"{name}: {statistics.median(seconds[::2]):.0f} s alone; on two workers {gains}", flush=True)
 
 
 if __name__ == "__main__":

@@ -21,11 +21,11 @@ ELSEWHERE = [
     (r"models:/", "tests/test_tracking.py", "it needs a registry"),
     (r"--scheduler|: dask ", "tests/test_dask.py", "it needs a cluster"),
     (r"run paper_(regression|classifiers)", "tests/test_study.py", "a part only: all takes half an hour"),
-    (r"run paper_mismatch", None, "it takes an hour, on data that has to be downloaded"),
+    (r"run paper_mismatch", "tests/test_doc_commands.py", "on stand-in rows: the real ones take an hour"),
     (r"^examples/churn_project/", "tests/test_plugin.py", "it needs the project's files"),
     (r": pip install", ".ci/try-install", "it changes the environment"),
     (r": (make |bash .ci/run)", ".ci/run", "it runs these tests"),
-    (r"benchmarks/", None, "it takes minutes, and its result is a timing"),
+    (r"benchmarks/", "tests/test_doc_commands.py", "only loaded: it takes minutes, and gives a timing"),
 ]
 COMMAND = re.compile(r"(\w+=\S+ )*(dqtest|pytest|python|pip|make|bash|dask|mlflow)( |$)")
 # Each is added where the page leaves it to its default.
@@ -123,3 +123,19 @@ def test_what_is_not_run_names_flags_and_scripts_that_exist(dqtest_command):
         if program == "dqtest":
             known = re.findall(r"--[a-z-]+", dqtest_command(words[0], "--help")[1])
             assert known and set(re.findall(r" (--[a-z-]+)", " ".join(words))) <= set(known), command
+
+
+def test_the_mismatch_paper_s_suite_runs_on_rows_of_its_shape(dqtest_command):
+    rows = customers(300, target="spend").rename(columns={"spend": "Age", "age": "Years"})
+    Path("mismatch").mkdir()
+    rows.assign(**{"Education-num": 1}).to_csv("mismatch/uscensus_raw.csv.gz", index=False)
+    code, out, err = dqtest_command("run", "paper_mismatch", "--data-dir", ".", "--quick", "--no-mlflow")
+    assert code == 0 and "uscensus" in out, err
+
+
+def test_the_benchmarks_find_what_they_import():
+    # The peers of that one need an environment of their own.
+    scripts = sorted({each.stem for each in (ROOT / "benchmarks").glob("*.py")} - {"corruption_alone"})
+    command = [sys.executable, "-B", "-c", f"import {', '.join(scripts)}"]
+    done = subprocess.run(command, cwd=ROOT / "benchmarks", capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, ""), done.stderr

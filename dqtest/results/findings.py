@@ -54,7 +54,7 @@ class Learned:
     def let_through(self) -> list[Scenario]:
         """The harmful scenarios that no schema caught, lowest rate first."""
         harmful = [it for it in self.scenarios if it.outcome.is_harmful and it.mechanism != WORST_CASE]
-        return sorted(harmful, key=lambda each: (each.rate, -(each.loss or 0)))
+        return sorted(harmful, key=lambda each: (each.rate, -_rounded(each.loss)))
 
 
 @dataclass(kw_only=True)
@@ -140,11 +140,22 @@ def _finding(
         incident=about.incident,
         next_step=advice if scenario.outcome.is_harmful or scenario.breach else None,
     )
-    return (finding.breaking_rate or math.inf, -(scenario.loss or 0), about.scope is Scope.SCATTERED), finding
+    return (
+        finding.breaking_rate or math.inf,
+        -_rounded(scenario.loss),
+        about.scope is Scope.SCATTERED,
+    ), finding
+
+
+def _rounded(loss: float | None) -> float:
+    """So that the last bit of a sum does not choose between equal losses."""
+    return round(loss or 0, 9)
 
 
 def _mildness(examined: Examined) -> float:
-    return -max((each.loss for each in examined.scenarios if each.loss is not None), default=-math.inf)
+    return -max(
+        (_rounded(each.loss) for each in examined.scenarios if each.loss is not None), default=-math.inf
+    )
 
 
 def _evidence(examined: Examined) -> Scenario:
@@ -156,7 +167,7 @@ def _evidence(examined: Examined) -> Scenario:
             key=lambda each: (
                 not each.breach,
                 each.gate is Gate.OUTAGE,
-                -round(each.loss or 0, 9),
+                -_rounded(each.loss),
                 each.rate,
             ),
         )
@@ -168,7 +179,8 @@ def _evidence(examined: Examined) -> Scenario:
         s for s in examined.scenarios if s.outcome is not Outcome.NOT_APPLICABLE and s.mechanism != WORST_CASE
     ]
     return min(
-        tried or examined.scenarios, key=lambda each: (each.outcome is not Outcome.CAUGHT, -(each.loss or 0))
+        tried or examined.scenarios,
+        key=lambda each: (each.outcome is not Outcome.CAUGHT, -_rounded(each.loss)),
     )
 
 

@@ -173,9 +173,10 @@ def _shares(heading: str | None, values: Iterable[float | None]) -> Field:
 
 
 def _words(heading: str | None, texts: Iterable[str | None]) -> Field:
-    distinct: dict[str, int] = {"": 0}
-    codes = [distinct.setdefault(each or "", len(distinct)) for each in texts]
-    return {"heading": heading, "texts": list(distinct), "codes": codes}
+    given = list(texts)
+    distinct = ["", *filter(None, dict.fromkeys(given))]
+    places: dict[str | None, int] = {None: 0, **{text: place for place, text in enumerate(distinct)}}
+    return {"heading": heading, "texts": distinct, "codes": list(map(places.__getitem__, given))}
 
 
 def _numbers(
