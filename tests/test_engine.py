@@ -13,6 +13,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.neighbors import RadiusNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, PolynomialFeatures, scale
 from xgboost import XGBRegressor
@@ -116,6 +117,9 @@ def test_a_small_audit_shares_its_calls_to_a_stock_model(model, frame, monkeypat
     report = dqtest.audit(model, frame, corruptions="missing,sentinel,unit_scale,noise,typo", jobs=1)
     faults = {(*each.columns, each.corruption, each.severity) for each in report.scenarios if each.engine}
     assert len(faults) == 20 and len(calls) <= 7
+    calls.clear()
+    dqtest.audit(model, frame, corruptions="missing,sentinel", jobs=1, timeout=60)
+    assert len(calls) >= 10  # a time limit is for one fault's call
 
 
 def test_a_crash_that_depends_on_the_row_is_not_taken_for_all_rows():
@@ -129,6 +133,17 @@ def test_a_crash_that_depends_on_the_row_is_not_taken_for_all_rows():
     options = {"columns": "x", "rates": [0.0025, 0.5], "repeats": 2, "held_out": True}
     report = both_ways(model, frame, corruptions="sentinel=-999", mechanisms="mcar,mnar,mnar_low", **options)
     assert {"crash", "silent"} <= {each.outcome for each in report.scenarios}
+
+
+def test_a_gap_that_crashes_one_row_is_not_taken_for_all_rows():
+    """With the mean in place of its x, the first row has no neighbour."""
+    x = np.append(9, np.random.default_rng(0).uniform(-1, 1, 299))
+    frame = pd.DataFrame({"x": x, "twin": x, "y": x > 0})
+    model = make_pipeline(SimpleImputer(), RadiusNeighborsClassifier(1.2)).fit(
+        frame[["x", "twin"]], frame["y"]
+    )
+    report = both_ways(model, frame, columns="x", rates=[0.01, 1], held_out=True, **QUICK)
+    assert [each.outcome == "crash" for each in report.scenarios][::2] == [False, True]
 
 
 def test_scattered_gaps_that_upset_the_model_are_scored_on_whole_frames(frame):

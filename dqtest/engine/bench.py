@@ -53,7 +53,7 @@ class Bench:
         turns = np.empty_like(order)
         turns[order] = np.arange(len(order))
         strikes = [(edit, turns[places]) for edit, places in strikes]
-        for part in in_parts(range(len(rows)), max(2 * BATCH_ROWS, self.table.rows)):
+        for part in in_parts(range(len(rows)), max(BATCH_ROWS, self.table.rows)):
             first, end = part[0], part[-1] + 1
             own = [(edit, at[(first <= at) & (at < end)] - first) for edit, at in strikes]
             chosen = np.concatenate([rows[order[first:end]], self._witnesses])
@@ -62,7 +62,7 @@ class Bench:
                 answer[len(part) :], self.scorer.clean[self._witnesses]
             ):
                 return None
-            answers = answers.replaced(order[first:end], answer[: len(part)])
+            answers.put(order[first:end], answer[: len(part)])
         return answers
 
     @cached_property

@@ -21,6 +21,7 @@ from dqtest.table.column import Column
 from dqtest.table.edits import Vectors
 
 _MOST_AT_ONCE = 10
+_MOST_ANSWERS = 500_000  # that wait in memory for their turn
 
 # A path holds much, so it is made only when its turn comes. For a fault that does not fit, the reason.
 Chosen: TypeAlias = Callable[[], Path] | NotApplicable
@@ -28,10 +29,13 @@ Chosen: TypeAlias = Callable[[], Path] | NotApplicable
 
 def faults_at_once(bench: Bench, faults: int, workers: int) -> int:
     """How many to choose together, so that each worker gets as many as the others."""
-    if not bench.system.stock:
+    # A time limit is meant for one fault's call.
+    if not bench.system.stock or bench.options.timeout:
         return 1
-    rounds = max(math.ceil(faults / (workers * _MOST_AT_ONCE)), 1)
-    return max(math.ceil(faults / (workers * rounds)), min(BATCH_ROWS // bench.table.rows, _MOST_AT_ONCE), 1)
+    rows, classes = bench.scorer.clean.scores.shape
+    most = min(max(_MOST_ANSWERS // (rows * max(classes, 1)), 1), _MOST_AT_ONCE)
+    rounds = max(math.ceil(faults / (workers * most)), 1)
+    return min(max(math.ceil(faults / (workers * rounds)), BATCH_ROWS // rows, 1), most)
 
 
 def choose_paths(bench: Bench, faults: Sequence[Fault], prober: Callable[[Column], Prober]) -> list[Chosen]:

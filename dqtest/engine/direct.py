@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
 from itertools import cycle, starmap
 from typing import TypeAlias
 
@@ -116,29 +115,22 @@ class Direct(Path):
         bench, hit = self.bench, np.any(changed, axis=0)
         if not bench.system.stock or bench.options.engine == "direct":
             return None
-        if hit.any() and self._refusal:
-            return self._refusal
         if self._last_crash and not hit.all():
             # A higher rate strikes those cells too.
             earlier, cells, failure = self._last_crash
             if earlier == vector and all(mask[at].all() for mask, at in zip(changed, cells, strict=True)):
                 return failure
         rows = np.concatenate([np.flatnonzero(each)[:_EARLY_ROWS] for each in (hit, ~hit)])
-        answer = bench.system.predict(bench.frame(self.edits[vector], changed).take(rows))
+        strikes = [
+            (edit, np.flatnonzero(mask[rows]))
+            for edit, mask in zip(self.edits[vector], changed, strict=True)
+            if mask.any()
+        ]
+        answer = bench.system.predict(excerpt(bench.table.frame, rows, strikes))
         if not isinstance(answer, Failure):
             return None
         self._last_crash = vector, [rows[mask[rows]] for mask in changed], answer
         return answer
-
-    @cached_property
-    def _refusal(self) -> Failure | None:
-        """Where every struck cell gets the same text or gap, one row shows that a stock model refuses it."""
-        if len(self.edits) > 1 or len(self.edits[0]) != 1 or not (edit := self.edits[0][0]).is_one_mark:
-            return None
-        spared = np.flatnonzero(np.arange(len(edit.changed)) != (hit := edit.changed.argmax()))
-        rows = np.concatenate([[hit], spared[:_EARLY_ROWS]])
-        answer = self.bench.system.predict(excerpt(self.bench.table.frame, rows, [(edit, slice(1))]))
-        return answer if isinstance(answer, Failure) else None
 
     def _all_rows(self, vector: int) -> Change | Failure:
         if vector not in self._wholly_struck:

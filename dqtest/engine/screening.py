@@ -54,6 +54,10 @@ class _Tally:
     def _any_row_rejects(self) -> bool:
         return bool(len(self.added) and self.added.min() >= 0 and self.clean + self.added.min() > _ROUNDING)
 
+    @cached_property
+    def rejects_every_draw(self) -> bool:
+        return self._any_row_rejects and len(self.rows) == len(self.changed)
+
     def rejects(self, masks: Mask) -> bool:
         mask = masks[self.place % len(masks)]
         if self._any_row_rejects and mask[self.rows[:_FIRST_ROWS]].any():
@@ -82,6 +86,9 @@ class Screening:
 
     def rejecting(self, selection: Selection, series: int, count: int, calls: int) -> str | None:
         """The check that rejects the draws, if all are. At most `calls` of them go to the library."""
+        firsts = (self._tallies_of(each)[:1] for each in range(min(len(self._edits), selection.repeats)))
+        if all(each and each[0].rejects_every_draw for each in firsts):
+            return self._tallies_of(0)[0].check
         check, allowed = None, calls
         for repeat in range(selection.repeats):
             masks, vector = selection.masks(series, count, repeat), repeat % len(self._edits)

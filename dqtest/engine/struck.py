@@ -73,7 +73,7 @@ def _dtypes(piece: _Piece) -> Hashable:
         if isinstance(dtype, pd.CategoricalDtype) and dtype is not edit.column.values.dtype:
             casts.append((edit.column.name, tuple(dtype.categories)))
         elif edit.changes_dtype and (keeps_integers or not _only_widens(edit)):
-            # A column of objects is read by what it holds, so there each fault is on its own.
+            # Text among numbers mostly fails, and would take the others' call with it.
             casts.append((edit.column.name, dtype, piece.fault if is_object_dtype(dtype) else None))
     return keeps_integers, *casts
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import contextvars
 import queue
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 from threadpoolctl import ThreadpoolController
@@ -67,27 +68,28 @@ class Lane:
         if self.worker:
             self._start(self.worker)  # before it takes a task, which another lane may do sooner
         while (board := next_board()) and (tasks := board.take(tasks)):
-            for place, task in enumerate(tasks):
-                try:
-                    news.put(News(self, task, self._result(task)))
-                except WorkerDied as death:
-                    _after_a_death(board.give_back(tasks[place:], died=True), death)
-                    break
-                except (WorkerLeft, parcels.Unsendable):
-                    board.give_back(tasks[place:], died=False)
-                    raise
+            try:
+                for task, result in zip(tasks, self._results(tasks), strict=True):
+                    news.put(News(self, task, result))
+            except WorkerDied as death:
+                _after_a_death(board.give_back(tasks, died=True), death)
+            except (WorkerLeft, parcels.Unsendable):
+                board.give_back(tasks, died=False)
+                raise
 
-    def _result(self, task: Task[Any]) -> Any:
-        current = supervision()
-        if current.stop.is_set():
-            raise Stopped
+    def _results(self, tasks: Sequence[Task[Any]]) -> Iterable[Any]:
+        """A worker gets a bundle in one message, and gives all of its results or none."""
+        works, current = [each.work for each in tasks], supervision()
         if self.worker is None:
-            return task.work()
-        reply = self.worker.call(Request(parcels.dumps(task.work, self._shared), current.isolates))
+            return (_unless_stopped(work) for work in works)
+        reply = self.worker.call(
+            Request(parcels.dumps(partial(_each, works), self._shared), current.isolates)
+        )
         if reply.error:
             raise reply.error
         current.has_cut |= reply.has_cut
-        return DECLINED if reply.is_declined else reply.result
+        results: list[Any] = [DECLINED] * len(tasks) if reply.is_declined else reply.result
+        return results
 
     @staticmethod
     def _start(worker: Elsewhere) -> None:
@@ -98,6 +100,16 @@ class Lane:
                 if tries == _MOST_DEATHS:
                     raise parcels.Unsendable(f"its worker ended {death}") from None
         return None
+
+
+def _each(works: Sequence[Callable[[], Any]]) -> list[Any]:
+    return [work() for work in works]
+
+
+def _unless_stopped(work: Callable[[], Any]) -> Any:
+    if supervision().stop.is_set():
+        raise Stopped
+    return work()
 
 
 def _after_a_death(deaths: int, death: WorkerDied) -> None:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Protocol, Self, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -183,7 +183,11 @@ class Runner:
         for lane in lanes:
             if lane not in self._busy and self._board and self._board.has_waiting:
                 self._busy.add(lane)
-                lane.drive(lambda: self._board, self._news)
+                lane.drive(partial(self._board_for, lane), self._news)
+
+    def _board_for(self, lane: Lane) -> Board[Any] | None:
+        """A worker that was dismissed as it started must not take later tasks."""
+        return self._board if lane in self._lanes or not lane.worker else None
 
     def _hear(self, finish: Callable[[Task[Any], Any], None]) -> None:
         with suppress(queue.Empty):
@@ -217,7 +221,7 @@ class Runner:
             for _ in range(count):
                 (worker := Worker(lambda: self._parcel)).fork(parcel, self._pools)
                 self._lanes.append(self._lane(worker))
-        self._lanes.append(self._lane(None))
+        self._lanes += [self._lane(None)] * bool(self._lanes)
 
     def _take_on_newcomers(self) -> None:
         if self._cluster and time.monotonic() > self._next_look:

@@ -20,9 +20,12 @@ class Predictions:
 
     def replaced(self, rows: Array, others: Predictions) -> Predictions:
         """A copy in which `rows` have the answers in `others`."""
-        values, kept, scores = self.values.copy(), self.kept.copy(), self.scores.copy()
-        values[rows], kept[rows], scores[rows] = others.values, others.kept, others.scores
-        return Predictions(values, kept, scores)
+        copy = Predictions(self.values.copy(), self.kept.copy(), self.scores.copy())
+        copy.put(rows, others)
+        return copy
+
+    def put(self, rows: Array, others: Predictions) -> None:
+        self.values[rows], self.kept[rows], self.scores[rows] = others.values, others.kept, others.scores
 
     def differ_from(self, others: Predictions) -> Mask:
         differ: Mask = (self.values != others.values) | (self.kept != others.kept)

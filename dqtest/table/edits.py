@@ -36,12 +36,6 @@ class Edit:
         clean = self.column.values
         return clean if self.struck.dtype is clean.dtype else clean.astype(self.struck.dtype)
 
-    @property
-    def is_one_mark(self) -> bool:
-        """Whether every cell becomes the same text, or a gap."""
-        first = self.struck.iloc[0]
-        return bool(self.struck.isna().all() or (isinstance(first, str) and self.struck.isin([first]).all()))
-
     @cached_property
     def changes_dtype(self) -> bool:
         new, old = self.struck.dtype, self.column.values.dtype
