@@ -88,7 +88,7 @@ def test_masked_equals_direct_for_every_mechanism(target, estimator, metric):
 def test_crashes_found_on_a_few_rows_are_those_of_the_whole_frame(frame):
     prepare = make_column_transformer((OneHotEncoder(), ["plan"]), ("passthrough", ["income", "visits"]))
     model = fitted(make_pipeline(prepare, LogisticRegression()))
-    options = {"mechanisms": "mnar", "rates": [0.01, 0.5], "repeats": 2}
+    options = {"mechanisms": "mnar,burst", "rates": [0.01, 0.5, 1], "repeats": 2}
     report = both_ways(model, frame, corruptions="missing,empty_string,mojibake,zero_to_missing", **options)
     assert sum(each.outcome == "crash" for each in report.findings) == 8
 

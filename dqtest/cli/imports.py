@@ -1,16 +1,19 @@
-"""Loads the libraries that a verb needs, without the garbage collector's walks through them."""
+"""Loads the libraries that a verb needs, as quickly as a process that is ours allows."""
 
 from __future__ import annotations
 
 import gc
+import os
 import sys
 from importlib import import_module
 
 
 def import_verb(verb: str) -> None:
-    """What they define lives as long as the process does, so it is never looked at again."""
     if "dqtest.api" in sys.modules or not gc.isenabled():
         return
+    # Idle threads of BLAS spin, and take a core from the work. This lets them sleep after 2**20 cycles.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
+    # What they define lives as long as the process does, so the collector need never look at it.
     gc.disable()
     try:
         import_module("dqtest.api")

@@ -31,6 +31,7 @@ class Direct(Path):
         super().__init__(bench, fault, edits)
         self._wholly_struck: dict[int, Change | Failure] = {}
         self._last_crash: tuple[int, list[Array], Failure] | None = None  # its vector, and its struck cells
+        self._refusal: Failure | None = None  # of the one text that the fault writes, and so of every draw
 
     def trials(self, selection: Selection, counts: Sequence[int]) -> list[Trial]:
         trials = []
@@ -115,6 +116,8 @@ class Direct(Path):
         bench, hit = self.bench, np.any(changed, axis=0)
         if not bench.system.stock or bench.options.engine == "direct":
             return None
+        if self._refusal and hit.any():
+            return self._refusal
         if self._last_crash and not hit.all():
             # A higher rate strikes those cells too.
             earlier, cells, failure = self._last_crash
@@ -130,12 +133,19 @@ class Direct(Path):
         if not isinstance(answer, Failure):
             return None
         self._last_crash = vector, [rows[mask[rows]] for mask in changed], answer
+        if answer.is_about_text and self._writes_one_value:
+            self._refusal = answer
         return answer
+
+    @property
+    def _writes_one_value(self) -> bool:
+        edits = [edit for vector in self.edits for edit in vector]
+        return len(edits) == 1 and edits[0].struck.nunique(dropna=False) == 1
 
     def _all_rows(self, vector: int) -> Change | Failure:
         if vector not in self._wholly_struck:
             frame = self._frame(vector, [edit.changed for edit in self.edits[vector]])
-            (self._wholly_struck[vector],) = self._predict([frame])
+            self._wholly_struck[vector] = self._refusal or next(self._predict([frame]))
         return self._wholly_struck[vector]
 
     def _frame(self, vector: int, changed: Sequence[Mask]) -> pd.DataFrame:

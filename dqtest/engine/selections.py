@@ -110,13 +110,20 @@ class Scattered(_ByMechanism):
         self._shape = len(columns), bench.table.rows
         self._kept: dict[tuple[int, int], Array] = {}
 
+    @property
+    def keeps_ranks(self) -> bool:
+        return math.prod(self._shape) * self.repeats * len(self.series) <= _MOST_KEPT_RANKS
+
+    def ranks(self, series: int, repeat: int) -> Array:
+        """As [column, row]: how many of the column's cells are struck before this one."""
+        if (series, repeat) not in self._kept:
+            keys = (self._keys(series, repeat, column) for column in range(self._shape[0]))
+            self._kept[series, repeat] = np.array(list(map(_ranks, keys)))
+        return self._kept[series, repeat]
+
     def masks(self, series: int, count: int, repeat: int) -> Mask:
-        if math.prod(self._shape) * self.repeats * len(self.series) <= _MOST_KEPT_RANKS:
-            if (series, repeat) not in self._kept:
-                self._kept[series, repeat] = np.array(
-                    [_ranks(self._keys(series, repeat, column)) for column in range(self._shape[0])]
-                )
-            return self._kept[series, repeat] < count
+        if self.keeps_ranks:
+            return self.ranks(series, repeat) < count
         masks = np.zeros(self._shape, dtype=bool)
         for column, mask in enumerate(masks):
             mask[first_rows(self._keys(series, repeat, column), count)] = True

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -17,6 +19,9 @@ class Predictions:
 
     def __getitem__(self, rows: Array | slice) -> Predictions:
         return Predictions(self.values[rows], self.kept[rows], self.scores[rows])
+
+    def split(self, sizes: Sequence[int]) -> list[Predictions]:
+        return [self[first:end] for first, end in pairwise(accumulate(sizes, initial=0))]
 
     def replaced(self, rows: Array, others: Predictions) -> Predictions:
         """A copy in which `rows` have the answers in `others`."""

@@ -3,21 +3,29 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 _encode = json.JSONEncoder(allow_nan=False, ensure_ascii=False, check_circular=False, default=vars).encode
+_LISTS = ("findings", "scenarios", "changes", "checks", "cells", "advice", "studied", "routing")
 
 
 def as_json(fields: Mapping[str, Any]) -> str:
-    def entry(key: str, value: Any) -> str:
-        if (
-            key in ("findings", "scenarios", "changes", "checks", "cells", "advice", "studied", "routing")
-            and value
-        ):
-            return f'  "{key}": [\n    ' + ",\n    ".join(map(_encode, value)) + "\n  ]"
-        if key in ("mismatch", "study") and value:
-            return f'  "{key}": ' + as_json(vars(value)).rstrip().replace("\n", "\n  ")
-        return f'  "{key}": {_encode(value)}'
+    # Joined once, since the text can have hundreds of megabytes.
+    return "".join([*_pieces(fields, "\n"), "\n"])
 
-    return "{\n" + ",\n".join(entry(key, value) for key, value in fields.items()) + "\n}\n"
+
+def _pieces(fields: Mapping[str, Any], margin: str) -> Iterator[str]:
+    inner, between = f"{margin}  ", f",{margin}    "
+    for place, (key, value) in enumerate(fields.items()):
+        yield f'{"," if place else "{"}{inner}"{key}": '
+        if key in _LISTS and value:
+            for turn, record in enumerate(value):
+                yield between if turn else f"[{inner}  "
+                yield _encode(record)
+            yield f"{inner}]"
+        elif key in ("mismatch", "study") and value:
+            yield from _pieces(vars(value), inner)
+        else:
+            yield _encode(value)
+    yield f"{margin}}}"

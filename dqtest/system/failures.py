@@ -22,6 +22,7 @@ _REFUSALS = {
     ("pydantic", "ValidationError"),
     ("pydantic_core", "ValidationError"),
 }
+_NOT_A_NUMBER = "could not convert string to float"
 _SIGNATURE_REFUSAL = "Failed to enforce schema"
 
 # A quotation or a list, even if cut short; or else a word.
@@ -40,6 +41,7 @@ class Failure:
     reason: str
     deliberate: bool = False
     returned: int | None = None  # how many rows came back, if the fault is that they cannot be matched
+    is_about_text: bool = False  # a text was taken for a number, which fails in whichever row it stands
 
 
 class FailureReader:
@@ -63,7 +65,8 @@ class FailureReader:
         require_home_for(error)
         kind, _, message = first_line(error).partition(": ")
         message = re.sub(r"…(\W*…)+", "…", _PIECE.sub(self._without_data, message))
-        return Failure(": ".join(filter(None, [kind, message[:160].rstrip()])), self._is_deliberate(error))
+        reason = ": ".join(filter(None, [kind, message[:160].rstrip()]))
+        return Failure(reason, self._is_deliberate(error), is_about_text=_NOT_A_NUMBER in str(error))
 
     def _is_deliberate(self, error: BaseException) -> bool:
         for kind in type(error).__mro__:

@@ -67,8 +67,7 @@ class System:
     def _predict_together(self, frames: list[pd.DataFrame]) -> Iterator[Predictions | Failure]:
         together = self.predict(pd.concat(frames)) if len(frames) > 1 else None
         if isinstance(together, Predictions):
-            for end, frame in zip(np.cumsum([len(each) for each in frames]), frames, strict=True):
-                yield together[end - len(frame) : end]
+            yield from together.split(list(map(len, frames)))
         else:
             yield from map(self.predict, frames)
 
