@@ -9,6 +9,7 @@ import math
 import statistics
 import sys
 import time
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -45,15 +46,13 @@ def fitted(estimator, train):
     return make_pipeline(prepare, estimator).fit(train.drop(columns="Income"), train["Income"])
 
 
-def plain_loop(model, test):
-    """Copy, corrupt, predict, score: one score per draw, with no intervals and no checks."""
+def plain_loop(model, test, place):
+    """Copy, corrupt, predict, score, for one column: one score per draw, with no intervals and no checks."""
     inputs, labels, rng = test.drop(columns="Income"), test["Income"], np.random.default_rng(0)
-    ranks = inputs.rank(pct=True).fillna(0.5).to_numpy()
-    scores = []
-    for (place, column), mechanism, rate in product(enumerate(inputs), MECHANISMS, RATES):
-        weights = {"mcar": np.ones(len(inputs)), "mar": ranks[:, place - 1], "mnar": ranks[:, place]}[
-            mechanism
-        ]
+    before, own = inputs.iloc[:, [place - 1, place]].rank(pct=True).fillna(0.5).to_numpy().T
+    scores, column = [], inputs.columns[place]
+    for mechanism, rate in product(MECHANISMS, RATES):
+        weights = {"mcar": np.ones(len(inputs)), "mar": before, "mnar": own}[mechanism]
         for _ in range(REPEATS):
             struck = np.zeros(len(inputs), dtype=bool)
             chosen = rng.choice(len(inputs), math.ceil(rate * len(inputs)), False, weights / weights.sum())
@@ -90,8 +89,13 @@ def vectors_scored(report):
 
 def compare_with_loop(name, model, test):
     grid = {"corruptions": ["missing"], "mechanisms": MECHANISMS, "rates": RATES, "repeats": REPEATS}
-    audit, report = timed(lambda: dqtest.audit(model, test, cache=False, **grid), times=5)
-    loop, scores = timed(lambda: plain_loop(model, test))
+    audits, loop, scores = [], 0, []
+    # They take turns, so that a machine whose speed drifts slows both.
+    for place in range(test.shape[1] - 1):
+        seconds, report = timed(lambda: dqtest.audit(model, test, cache=False, **grid))
+        for_a_column, found = timed(partial(plain_loop, model, test, place))
+        audits, loop, scores = [*audits, seconds], loop + for_a_column, scores + found
+    audit = statistics.median(audits)
     assert len(scores) == len(report.scenarios) * REPEATS
     print(f"{name:9} loop {loop:6.1f} s   audit {audit:5.2f} s   {loop / audit:4.0f}x", flush=True)
 

@@ -88,24 +88,22 @@ def fit_a_forest(rows, labels):
     return RandomForestClassifier(100, random_state=0).fit(rows, labels)
 
 
+def gain_of_two_workers(name, model, pairs, **options):
+    data, seconds, studies = tables.table(4000, 8), [], []
+    options |= {"target": "y", "treatments": "discard_rows,discard_columns,naive,native"}
+    for jobs in (1, 2) * pairs:
+        started = time.perf_counter()
+        studies.append(dqtest.study(model, data, jobs=jobs, **options).study)
+        seconds.append(time.perf_counter() - started)
+    assert all(each == studies[0] for each in studies)
+    gains = ", ".join(f"{it:.2f}x" for it in sorted(map(truediv, seconds[::2], seconds[1::2])))
+    print(f"{name}: {statistics.median(seconds[::2]):.0f} s alone; on two workers {gains}", flush=True)
+
+
 def workers():
-    data, options = (
-        tables.table(4000, 8),
-        {"target": "y", "treatments": "discard_rows,discard_columns,naive,native"},
-    )
-    for name, model in {
-        "the built-in forest": "random_forest",
-        "a function of the user's": fit_a_forest,
-    }.items():
-        given = f"{model}(n_jobs=1)" if isinstance(model, str) else model
-        seconds, studies = [], []
-        for jobs in (1, 2) * 3:
-            started = time.perf_counter()
-            studies.append(dqtest.study(given, data, jobs=jobs, **options).study)
-            seconds.append(time.perf_counter() - started)
-        assert all(each == studies[0] for each in studies)
-        gains = ", ".join(f"{it:.2f}x" for it in sorted(map(truediv, seconds[::2], seconds[1::2])))
-        print(f"{name}: {statistics.median(seconds[::2]):.0f} s alone; on two workers {gains}", flush=True)
+    gain_of_two_workers("the built-in forest", "random_forest(n_jobs=1)", pairs=3)
+    gain_of_two_workers("a function of the user's", fit_a_forest, pairs=3)
+    gain_of_two_workers("the same, with 8 repeats", fit_a_forest, pairs=1, repeats=8)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from dqtest import commands
 from dqtest.errors import DqtestError
 from dqtest.experiments.compare import run_compare
 from dqtest.inference import Announce
-from dqtest.mlflow_calls import REGISTRY_URI, without_autologging
+from dqtest.mlflow_calls import REGISTRY_URI, nothing_to_tag, without_autologging
 from dqtest.options import DECLARED, IN_A_STUDY, Options, options_of
 from dqtest.outputs import folders, guard_files
 from dqtest.outputs.progress import progress_bar
@@ -108,10 +108,7 @@ def perform(verb: str, model: Any, data: Any, chosen: Options, announce: Announc
 
 def require_a_version_to_tag(models: Iterable[Any]) -> None:
     if not any(isinstance(each, str) and REGISTRY_URI.fullmatch(each) for each in models):
-        raise DqtestError(
-            "--tag-model has no registered model to tag.",
-            "Give the model as models:/NAME/VERSION or models:/NAME@ALIAS.",
-        )
+        raise nothing_to_tag()
 
 
 @contextmanager

@@ -28,6 +28,13 @@ _QUICK = {
 }
 
 
+def nothing_to_tag() -> DqtestError:
+    return DqtestError(
+        "--tag-model has no registered model to tag.",
+        "Audit the model as models:/NAME/VERSION or models:/NAME@ALIAS.",
+    )
+
+
 @dataclass(kw_only=True)
 class Origin:
     """An MLflow model as it was loaded. An alias may have moved by the time its report is logged."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TypeAlias
+from typing import NoReturn, TypeAlias
 
 from dqtest.corruptions.corruption import Fault, Scope
 from dqtest.engine.bench import Bench
@@ -23,8 +23,8 @@ from dqtest.table.edits import Vectors
 _MOST_AT_ONCE = 10
 _MOST_ANSWERS = 500_000  # that wait in memory for their turn
 
-# A path holds much, so it is made only when its turn comes. For a fault that does not fit, the reason.
-Chosen: TypeAlias = Callable[[], Path] | NotApplicable
+# A path holds much, so it is made only when its turn comes. That raises NotApplicable if it does not fit.
+Chosen: TypeAlias = Callable[[], Path]
 
 
 def faults_at_once(bench: Bench, faults: int, workers: int) -> int:
@@ -46,7 +46,7 @@ def choose_paths(bench: Bench, faults: Sequence[Fault], prober: Callable[[Column
         try:
             edits: Vectors = [[]] if fault.reshapes_frame else fault.edits(seed, repeats)
         except NotApplicable as reason:
-            paths[place] = reason
+            paths[place] = partial(_decline, str(reason))
             continue
         paths[place] = partial(Direct, bench, fault, edits)
         if fault.reshapes_frame or bench.options.engine == "direct":
@@ -62,3 +62,7 @@ def choose_paths(bench: Bench, faults: Sequence[Fault], prober: Callable[[Column
         if struck and (bench.system.stock or prober(fault.columns[0]).masking_holds(edits[0], struck[0])):
             paths[place] = partial(Masked, bench, fault, edits, struck)
     return list(paths.values())
+
+
+def _decline(reason: str) -> NoReturn:
+    raise NotApplicable(reason)

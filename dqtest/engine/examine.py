@@ -103,8 +103,6 @@ class _Examination:
     def learn(self, chosen: Chosen, shared: Callable[[Column], _Column]) -> Learned:
         examined = Learned()
         try:
-            if isinstance(chosen, NotApplicable):
-                raise chosen
             self._examine(examined, chosen(), shared)
         except NotApplicable as reason:
             names = [WHOLE_FRAME] if self._fault.reshapes_frame else self._mechanisms

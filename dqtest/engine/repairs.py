@@ -71,9 +71,12 @@ def _selection(bench: Bench, fault: Fault, mechanism: str) -> Selection:
 
 
 def _trial(chosen: Chosen, selection: Selection, rate: float, coverage: float) -> Trial | None:
-    if isinstance(chosen, NotApplicable) or not selection.series:
+    if not selection.series:
         return None
-    path = chosen()
+    try:
+        path = chosen()
+    except NotApplicable:
+        return None
     (trial,) = path.trials(selection, path.bench.counts([rate]))
     if isinstance(trial.result, Failure):
         return trial

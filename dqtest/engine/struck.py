@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
@@ -36,24 +36,17 @@ def predict_struck(bench: Bench, faults: Sequence[Vectors]) -> list[list[Predict
         for vector, edits in enumerate(vectors)
     ]
     found, failed = [[bench.scorer.clean] * len(vectors) for vectors in faults], set[int]()
-
-    def predict(batch: Sequence[_Piece]) -> None:
-        if not (batch := [each for each in batch if each.fault not in failed]):
-            return
+    waiting = deque(_batches([each for each in pieces if len(each.rows)], bench.system.stock))
+    while waiting:
+        if not (batch := [each for each in waiting.popleft() if each.fault not in failed]):
+            continue
         if answers := _predict_together(bench, batch):
             for piece, answer in zip(batch, answers, strict=True):
                 found[piece.fault][piece.vector] = bench.scorer.clean.replaced(piece.rows, answer)
-        elif batch[0].fault == batch[-1].fault and len(batch) > 1:
-            for piece in batch:
-                predict([piece])
         elif len(batch) > 1:
-            predict(batch[: len(batch) // 2])
-            predict(batch[len(batch) // 2 :])
+            waiting.extendleft([batch[len(batch) // 2 :], batch[: len(batch) // 2]])
         else:
             failed.add(batch[0].fault)
-
-    for batch in _batches([each for each in pieces if len(each.rows)], bench.system.stock):
-        predict(batch)
     return [None if fault in failed else vectors for fault, vectors in enumerate(found)]
 
 

@@ -88,7 +88,9 @@ class Worker:
                 self._end()
                 self._process, self._is_greeted = _spawn(), False
             is_new, self._is_greeted = not self._is_greeted, True
-        if is_new and (error := self._exchange(isinstance(self._process, Fork) or self._parcel()).error):
+        if not is_new:
+            return
+        if error := self._exchange(b"" if isinstance(self._process, Fork) else self._parcel()).error:
             self.close()
             raise parcels.Unsendable(str(getattr(error, "cause", error)).removesuffix("."))
 

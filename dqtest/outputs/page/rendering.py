@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from html import escape
 from typing import TYPE_CHECKING
@@ -92,10 +93,10 @@ def _provenance(audit: Audit) -> Iterator[Line]:
 
 def _figures(audit: Audit) -> Iterator[tuple[str, HeatMap]]:
     for each in fault_maps.breaking_rates(audit):
-        name = f"breaking_rates_{each.title.lower().replace(' ', '_')}"
-        each.title, each.key = f"Breaking rates: {each.title.lower()}", fault_maps.rate_key(audit)
-        each.remark = "the percentage of rows from which a fault silently costs more than the budget"
-        yield name, each
+        kind = each.title.lower()
+        remark = "the percentage of rows from which a fault silently costs more than the budget"
+        alone = replace(each, title=f"Breaking rates: {kind}", key=fault_maps.rate_key(audit), remark=remark)
+        yield f"breaking_rates_{kind.replace(' ', '_')}", alone
     yield "losses", fault_maps.losses(audit)
     if audit.mismatch:
         for place, standing in enumerate(audit.mismatch.standings):

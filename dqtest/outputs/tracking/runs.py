@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 import dqtest
 from dqtest.errors import DqtestError
-from dqtest.mlflow_calls import Origin, without_credentials
+from dqtest.mlflow_calls import Origin, nothing_to_tag, without_credentials
 from dqtest.outputs import folders, markdown, story
 from dqtest.outputs.json_file import as_json
 from dqtest.outputs.page.rendering import as_figures
@@ -43,10 +43,7 @@ class LoggedRun:
 def log_report(audit: Audit, files: Mapping[str, str], *, tag_model: bool, with_git: bool) -> LoggedRun:
     origin = _registered(audit)
     if tag_model and origin is None:
-        raise DqtestError(
-            "--tag-model has no registered model to tag.",
-            "Audit the model as models:/NAME/VERSION or models:/NAME@ALIAS.",
-        )
+        raise nothing_to_tag()
     with place_to_log() as place:
         logged = _log_audit(
             place, f"{audit.verb} {audit.model}", audit, files, lineage.git_tags() if with_git else {}
