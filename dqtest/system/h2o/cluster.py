@@ -12,7 +12,8 @@ import threading
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
+from contextlib import ExitStack, closing, contextmanager, redirect_stdout, suppress
+from http.client import HTTPConnection, HTTPException
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -142,7 +143,10 @@ def _start(scope: ExitStack) -> str:
         )
     deadline = time.monotonic() + _START_SECONDS
     while process.poll() is None and time.monotonic() < deadline:
-        with suppress(OSError), socket.create_connection((LOOPBACK, port), timeout=1):
+        # An open port is not enough: H2O holds it for a while, and closes it before its server starts.
+        with suppress(OSError, HTTPException), closing(HTTPConnection(LOOPBACK, port, timeout=1)) as server:
+            server.request("GET", "/3/Cloud")
+            server.getresponse().read()
             return f"http://{LOOPBACK}:{port}"
         time.sleep(0.1)
     said = (folder / "log").read_text(errors="replace").strip().rpartition("\n")[2][:200]
