@@ -23,6 +23,7 @@ from dqtest.execution.runner import Runner, Watcher
 from dqtest.execution.sizing import Load
 from dqtest.execution.supervision import CutShort, supervised, watched
 from dqtest.options import Options
+from dqtest.system.system import System
 
 FEW = QUICK | {"target": "spend", "rates": [0.01, 0.1, 0.5], "columns": "income,visits", "held_out": True}
 SMALL_STUDY = {
@@ -209,6 +210,19 @@ def test_a_time_limit_that_the_clean_data_breaks_is_refused(frame):
 
     with pytest.raises(dqtest.DqtestError, match=r"fails on the clean data \(it gave no answer"):
         dqtest.audit(slow, frame, timeout=0.01, **FEW)
+
+
+def test_a_time_limit_is_tried_on_the_whole_table_for_a_stock_model_too(model, monkeypatch):
+    predict = System.interpret
+
+    def slow_on_many_rows(system, answer, rows):
+        time.sleep(30 * (len(rows) > 300 and os.getpid() != home))
+        return predict(system, answer, rows)
+
+    home = os.getpid()
+    monkeypatch.setattr(System, "interpret", slow_on_many_rows)
+    with pytest.raises(dqtest.DqtestError, match="longer --timeout"):
+        dqtest.audit(model, customers(400), timeout=1, columns="income", **QUICK)
 
 
 def test_a_time_limit_works_after_openmp_has_run(frame):

@@ -91,7 +91,9 @@ class Bench:
 
     def require_the_baseline(self) -> None:
         """In another process, or under a time limit, the system must still give its clean answers."""
-        rows = self._witnesses if self.system.stock else np.arange(self.table.rows)
+        # A few rows say nothing about how long the whole table takes.
+        few_will_do = self.system.stock and not self.options.timeout
+        rows = self._witnesses if few_will_do else np.arange(self.table.rows)
         answers = self.system.predict(self.table.frame.take(rows))
         if not isinstance(answers, Predictions):
             raise DqtestError(
