@@ -10,6 +10,7 @@ import logging
 import sys
 import time
 import warnings
+from collections import deque
 from functools import partial
 from importlib.metadata import version
 
@@ -20,7 +21,7 @@ from tab_err import error_mechanism, error_type
 from tab_err.api.low_level import create_errors
 from threadpoolctl import threadpool_limits
 
-from dqtest.arrays import generator, rows_at
+from dqtest.arrays import generator, rows_at, sorting_order
 from dqtest.corruptions.catalogue import choose_corruptions
 from dqtest.corruptions.corruption import Fault
 from dqtest.corruptions.mechanisms import Mechanisms, first_rows
@@ -73,7 +74,7 @@ def with_dqtest(frame, name, fault, mechanism, rates, repeats):
     keys = Mechanisms(table).prepare(mechanism, column).keys
     for repeat in range(repeats):
         drawn, (edit,) = keys(generator(0, "rows", name, mechanism, repeat)), edits[repeat % len(edits)]
-        order = np.argsort(drawn) if len(rates) > 1 else None
+        order = sorting_order(drawn) if len(rates) > 1 else None
         for rate in rates:
             count, mask = rows_at(rate, len(frame)), np.zeros(len(frame), dtype=bool)
             mask[first_rows(drawn, count) if order is None else order[:count]] = True
@@ -120,14 +121,13 @@ def check(frames, clean, name):
 
 
 def best_times(sides):
-    """The sides take turns, so that a busy machine slows both. The best of 15, or of 3 if they are slow."""
+    """The sides take turns, so that a busy machine slows both. The best of 50, or of 3 if they are slow."""
     times = []
-    while len(times) < 3 or (len(times) < 15 and np.sum(times) < 1):
+    while len(times) < 3 or (len(times) < 50 and np.sum(times) < 1):
         times.append([])
         for side in sides:
             started = time.process_time()
-            for _ in side():
-                pass
+            deque(side(), maxlen=0)  # each side frees its own frames
             times[-1].append(time.process_time() - started)
     return np.min(times, axis=0)
 

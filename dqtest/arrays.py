@@ -42,6 +42,24 @@ def in_parts(items: Sequence[Item], most: float) -> list[Sequence[Item]]:
     return [items[len(items) * part // count : len(items) * (part + 1) // count] for part in range(count)]
 
 
+def sorting_order(numbers: Array) -> Array:
+    """As np.argsort, through the faster np.sort: each number carries its place in its last bits.
+
+    >>> sorting_order(np.array([1 + 2e-16, -np.inf, 1, -2])).tolist()
+    [1, 3, 2, 0]
+    """
+    bits, places = numbers.astype(float, copy=False).view(np.int64), 2 ** len(numbers).bit_length() - 1
+    order: Array = bits >> 63
+    order &= 2**63 - 1
+    order ^= bits  # integers that rise as the floats do
+    order &= ~places
+    order |= np.arange(len(numbers))
+    order.sort()
+    order &= places
+    nearly = numbers[order]
+    return order if (nearly[:-1] <= nearly[1:]).all() else order[np.argsort(nearly, kind="stable")]
+
+
 def is_first(codes: Array) -> Mask:
     """Where each code first appears, given that new ones count up, as `pd.factorize` has them."""
     return np.diff(np.maximum.accumulate(codes), prepend=-1) > 0

@@ -228,5 +228,8 @@ def test_a_change_for_each_level_is_that_change_in_each_cell(texts, dtype):
     by_level, by_cell = (
         Edit(column, each) for each in (column.map_levels(str.upper), np.array(one_by_one, dtype=object))
     )
-    pd.testing.assert_series_equal(by_level.struck, by_cell.struck)
+    # Not assert_series_equal, since new categories may come in another order.
+    assert by_level.struck.dtype == by_cell.struck.dtype and cells(by_level.struck) == cells(by_cell.struck)
+    mask = np.arange(len(values)) % 2 == 0
+    assert cells(by_level.mixed(mask)) == cells(by_cell.mixed(mask))
     assert by_level.changed.tolist() == by_cell.changed.tolist()

@@ -11,7 +11,9 @@ from samples import INPUTS, QUICK, customers, scenario
 from scipy import stats
 
 import dqtest
+from dqtest.arrays import sorting_order
 from dqtest.corruptions.mechanisms import Mechanisms
+from dqtest.table.column import Column
 
 
 @pytest.fixture(scope="module")
@@ -125,3 +127,19 @@ def test_cells_that_were_gaps_already_do_not_count_as_changed(model, frame, engi
     assert half.rows_struck == 300
     assert half.cells_changed == pytest.approx(np.mean([frame["age"][each].count() for each in masks]))
     assert scenario(report, "age|missing|mcar|1").cells_changed == frame["age"].count()
+
+
+NEAR_ONE = st.integers(-4, 4).map(lambda steps: 1 + steps * np.finfo(float).eps)
+
+
+@given(st.lists(st.floats() | NEAR_ONE, max_size=40), st.sampled_from([np.float64, np.float32]))
+def test_numbers_are_ordered_and_coded_as_numpy_and_pandas_do_it(numbers, dtype):
+    with np.errstate(over="ignore"):
+        numbers = np.array(numbers, dtype=dtype)
+    order = sorting_order(numbers)
+    assert sorted(order) == list(range(len(numbers)))
+    np.testing.assert_array_equal(numbers[order], np.sort(numbers))
+    column = Column("x", pd.Series(numbers), blocks=np.zeros(len(numbers), dtype=int))
+    codes, levels = pd.factorize(column.values, sort=True)
+    assert column.codes.tolist() == codes.tolist()
+    pd.testing.assert_index_equal(column.levels, levels)

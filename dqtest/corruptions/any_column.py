@@ -12,7 +12,7 @@ from numpy.random import Generator
 from dqtest.arrays import Array
 from dqtest.corruptions.corruption import SCALAR_KINDS, Scope, corruption
 from dqtest.errors import NotApplicable
-from dqtest.table.column import Column, Kind
+from dqtest.table.column import Cells, Column, Kind
 
 
 @corruption(
@@ -22,9 +22,9 @@ from dqtest.table.column import Column, Kind
     routine_for=frozenset(Kind),
     is_gap=True,
 )
-def missing(column: Column, *_: object) -> pd.Series[Any]:
+def missing(column: Column, *_: object) -> Array | pd.Series[Any]:
     if column.values.dtype in (object, np.float64):
-        return pd.Series(np.full(len(column), np.nan, dtype=column.values.dtype), dtype=column.values.dtype)
+        return np.full(len(column), np.nan, dtype=column.values.dtype)
     return column.values.where(np.zeros(len(column), dtype=bool))
 
 
@@ -77,16 +77,15 @@ def frozen(column: Column, *_: object) -> pd.Series[Any]:
     kinds=SCALAR_KINDS,
     random=True,
 )
-def stale(column: Column, _: None, rng: Generator) -> pd.Series[Any]:
+def stale(column: Column, _: None, rng: Generator) -> Cells:
     # A donor comes from the row's own block, so that the intervals see the luck of the donors too.
     shuffled = rng.permutation(len(column))
-    order = shuffled[np.argsort(column.blocks[shuffled].astype(np.uint8), kind="stable")]
+    order = shuffled.take(np.argsort(column.blocks.astype(np.uint8).take(shuffled), kind="stable"))
     sizes = np.bincount(column.blocks)
-    following = np.arange(1, len(column) + 1)
-    following[np.cumsum(sizes) - 1] -= sizes
-    donors = np.empty_like(order)
-    donors[order] = order[following]
-    return column.values.take(donors)
+    ends, donors = np.cumsum(sizes), np.empty_like(order)
+    donors[order[:-1]] = order[1:]
+    donors[order[ends - 1]] = order[ends - sizes]
+    return column.cells.take(donors)
 
 
 @corruption(

@@ -113,5 +113,5 @@ class Fault:
         if self.corruption.scope is Scope.PAIR:
             other = self.columns[column is self.columns[0]]
             return Edit(column, self.corruption.function(column, other))
-        rng = generator(seed, "values", column.label, self.name, vector)
+        rng = generator(seed, "values", column.label, self.name, vector) if self.corruption.random else None
         return Edit(column, self.corruption.function(column, self.severity, rng))

@@ -53,16 +53,16 @@ class Mechanisms:
         driver = self._table.driver
         if driver is None or driver.label == column.label:
             driver = self._closest(column, lambda _: True, "no other column varies")
-        return _weighted(ODDS ** _varying(driver, 2).quantiles, driver.label)
+        return _weighted(_odds(_varying(driver, 2).quantiles), driver.label)
 
     def mnar(self, column: Column) -> Mechanism:
-        return _weighted(ODDS ** _varying(column, 2).quantiles)
+        return _weighted(_odds(_varying(column, 2).quantiles))
 
     def mnar_low(self, column: Column) -> Mechanism:
-        return _weighted(ODDS ** -_varying(column, 2).quantiles)
+        return _weighted(_odds(-_varying(column, 2).quantiles))
 
     def mnar_tails(self, column: Column) -> Mechanism:
-        return _weighted(ODDS ** np.abs(2 * _with_a_middle(column).quantiles - 1))
+        return _weighted(_odds(np.abs(2 * _with_a_middle(column).quantiles - 1)))
 
     def mnar_centre(self, column: Column) -> Mechanism:
         if not _with_a_middle(column).deviation:
@@ -104,6 +104,11 @@ ALL_MECHANISMS = (*Mechanisms.NAMES, WORST_CASE)
 def first_rows(keys: Array, count: int) -> Array:
     """The rows that are struck first, in no order."""
     return np.argpartition(keys, count - 1)[:count]
+
+
+def _odds(leanings: Array) -> Array:
+    """ODDS ** leanings, which NumPy is slower at."""
+    return np.asarray(np.exp(np.log(ODDS) * leanings))
 
 
 def _weighted(weights: Array, driver: str | None = None) -> Mechanism:

@@ -10,7 +10,7 @@ from itertools import product
 
 import numpy as np
 
-from dqtest.arrays import Array, Mask, generator
+from dqtest.arrays import Array, Mask, generator, sorting_order
 from dqtest.corruptions.mechanisms import WHOLE_FRAME, WORST_CASE, Mechanism, first_rows
 from dqtest.engine.bench import Bench
 from dqtest.errors import NotApplicable
@@ -162,5 +162,5 @@ class Everything(Selection):
 
 def _ranks(keys: Array) -> Array:
     ranks = np.empty(len(keys), dtype=np.min_scalar_type(len(keys)))
-    ranks[np.argsort(keys)] = np.arange(len(keys), dtype=ranks.dtype)
+    ranks[sorting_order(keys)] = np.arange(len(keys), dtype=ranks.dtype)
     return ranks

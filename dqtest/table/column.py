@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from enum import StrEnum
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 from pandas.api.types import infer_dtype
 
-from dqtest.arrays import Array
+from dqtest.arrays import Array, sorting_order
 from dqtest.table.dates import are_iso_dates
+
+Cells: TypeAlias = Array | ExtensionArray  # values without an index, which spares pandas' fixed costs
 
 
 class Kind(StrEnum):
@@ -35,26 +38,48 @@ def kind_of(values: pd.Series[Any]) -> Kind:
     return _KIND_OF_VALUES.get(infer_dtype(values), Kind.OTHER)
 
 
-def holds_plain_numbers(values: pd.Series[Any]) -> bool:
+def holds_plain_numbers(values: pd.Series[Any] | Cells) -> bool:
     """Whether they are NumPy's integers or floats, which need none of pandas' care."""
     return isinstance(values.dtype, np.dtype) and values.dtype.kind in "iuf"
 
 
-def _factorized(values: pd.Series[Any]) -> tuple[Array, pd.Index[Any]]:
-    """As pd.factorize(values, sort=True).
+def cells_of(values: pd.Series[Any] | Cells) -> Cells:
+    if not isinstance(values, pd.Series):
+        return values
+    is_numpys = isinstance(values.dtype, np.dtype) and values.dtype.kind in "iufbO"
+    return values.to_numpy() if is_numpys else values.array
 
-    >>> codes, levels = _factorized(pd.Series([2.5, np.nan, -0.0, 0.0, 2.5]))
+
+def as_series(cells: Cells) -> pd.Series[Any]:
+    # Without the dtype, pandas would infer one from objects.
+    return pd.Series(cells, dtype=cells.dtype, copy=False)
+
+
+def with_index(values: pd.Series[Any], index: pd.Index[Any]) -> pd.Series[Any]:
+    """As `set_axis`, which copies the cells before pandas 3."""
+    if not values.index.identical(index):
+        values = values.copy(deep=False)
+        values.index = index
+    return values
+
+
+def _factorized(cells: Cells) -> tuple[Array, Cells]:
+    """As pd.factorize(cells, sort=True).
+
+    >>> codes, levels = _factorized(np.array([2.5, np.nan, -0.0, 0.0, 2.5]))
     >>> codes.tolist(), levels.tolist()
     ([1, -1, 0, 0, 1], [-0.0, 2.5])
     """
-    if values.dtype not in (np.float64, np.float32):
-        return pd.factorize(values, sort=True)
+    if not isinstance(cells, np.ndarray) or cells.dtype.kind != "f":
+        return pd.factorize(cells, sort=True)  # type: ignore[arg-type]
     # Floats are mostly distinct, and then sorting alone is faster than hashing and sorting.
-    cells = values.to_numpy()
-    present, codes = ~np.isnan(cells), np.full(len(cells), -1)
-    levels, codes[present] = np.unique(cells[present], return_inverse=True)
-    levels[levels == 0] = cells[cells == 0][:1]  # the sort may have put either sign first
-    return codes, pd.Index(levels)
+    order = sorting_order(cells)[: len(cells) - np.count_nonzero(np.isnan(cells))]
+    rising, is_new = cells[order], np.ones(len(order), dtype=bool)
+    is_new[1:] = rising[1:] != rising[:-1]
+    codes, levels = np.full(len(cells), -1), rising[is_new]
+    codes[order] = np.cumsum(is_new) - 1
+    levels[levels == 0] = cells[cells == 0][:1]  # the sort put -0.0 first
+    return codes, levels.astype(np.promote_types(levels.dtype, np.float32), copy=False)  # no Index is float16
 
 
 class Mapped(NamedTuple):
@@ -71,7 +96,8 @@ class Column:
     def __init__(self, name: Hashable, values: pd.Series[Any], blocks: Array | Callable[[], Array]) -> None:
         self.name = name
         self.label = str(name)
-        self.values = values.reset_index(drop=True)
+        self.values = with_index(values, pd.RangeIndex(len(values)))
+        self.cells = cells_of(values)
         self._blocks = blocks
 
     @property
@@ -79,12 +105,12 @@ class Column:
         return self._blocks() if callable(self._blocks) else self._blocks
 
     def __len__(self) -> int:
-        return len(self.values)
+        return len(self.cells)
 
     @cached_property
-    def _coded(self) -> tuple[Array, pd.Index[Any]] | None:
+    def _coded(self) -> tuple[Array, Cells] | None:
         try:
-            return _factorized(self.values)
+            return _factorized(self.cells)
         except TypeError:  # lists and the like have no levels
             return None
 
@@ -93,10 +119,14 @@ class Column:
         """Each row's place among the levels; -1 for a gap."""
         return np.full(len(self), -1) if self._coded is None else self._coded[0]
 
+    @property
+    def _distinct(self) -> Cells:
+        return np.array([], dtype=object) if self._coded is None else self._coded[1]
+
     @cached_property
     def levels(self) -> pd.Index[Any]:
         """The distinct values, sorted."""
-        return pd.Index([]) if self._coded is None else self._coded[1]
+        return pd.Index(self._distinct, copy=False)
 
     @cached_property
     def kind(self) -> Kind:
@@ -104,21 +134,23 @@ class Column:
             return Kind.NUMBER
         if self.is_categorical:
             return Kind.CATEGORY
-        return Kind.OTHER if self._coded is None else Kind.DATE if self.is_date_text else kind_of(self.values)
+        if self.holds_text:
+            return Kind.DATE if self.is_date_text else Kind.CATEGORY
+        return Kind.OTHER if self._coded is None else kind_of(self.values)
 
     @cached_property
     def is_date_text(self) -> bool:
-        return not self.is_categorical and self.holds_text and are_iso_dates(self.levels)
+        return not self.is_categorical and self.holds_text and are_iso_dates(self._distinct)
 
     @property
     def is_categorical(self) -> bool:
         return isinstance(self.values.dtype, pd.CategoricalDtype)
 
-    @property
+    @cached_property
     def holds_text(self) -> bool:
         if holds_plain_numbers(self.values):
             return False
-        return len(self.levels) > 0 and infer_dtype(self.levels.to_numpy()) == "string"
+        return len(self._distinct) > 0 and infer_dtype(np.asarray(self._distinct)) == "string"
 
     @property
     def is_ordered(self) -> bool:
@@ -129,7 +161,7 @@ class Column:
     @cached_property
     def counts(self) -> Array:
         """How many rows hold each level."""
-        return np.bincount(self.codes[self.codes >= 0], minlength=len(self.levels))
+        return np.bincount(self.codes + 1, minlength=len(self._distinct) + 1)[1:]
 
     @cached_property
     def commonest(self) -> Array:
@@ -171,15 +203,19 @@ class Column:
         by_row: Array = np.append(per_level, gap)[self.codes]
         return by_row
 
+    def as_objects(self) -> Array:
+        if holds_plain_numbers(self.cells) and self.cells.dtype.kind != "f":
+            # Whole numbers repeat, and each distinct one needs only one object.
+            return np.asarray(self._distinct, dtype=object)[self.codes]
+        return self.values.astype(object).to_numpy()
+
     def map_levels(self, change: Callable[[Any], Any]) -> Mapped:
         """The values with `change` applied once per distinct value. Gaps stay as they are."""
-        gaps, firsts = np.flatnonzero(self.codes < 0), np.full(len(self.levels) + 1, len(self))
-        np.minimum.at(firsts, self.codes, np.arange(len(self)))
-        order = np.argsort(firsts[:-1])
-        changed = np.fromiter(map(change, self.levels.tolist()), dtype=object)[order]
-        places = self.per_row(np.argsort(order), gap=0)
-        places[gaps] = len(order) + np.arange(len(gaps))
-        rows = np.concatenate([firsts[order], gaps])
-        values = self.values.take(rows).to_numpy(dtype=object, copy=True)
-        values[: len(order)] = changed
+        levels, gaps, places = len(self._distinct), np.flatnonzero(self.codes < 0), self.codes
+        values = np.fromiter(map(change, self._distinct.tolist()), dtype=object, count=levels)
+        if len(gaps):  # each goes as a level of its own, since None is not NaN
+            values, places = np.append(values, np.asarray(self.cells[gaps], dtype=object)), places.copy()
+            places[gaps] = levels + np.arange(len(gaps))
+        rows = np.empty(len(values), dtype=np.intp)
+        rows[places] = np.arange(len(self))
         return Mapped(rows, values, places)

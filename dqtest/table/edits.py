@@ -10,49 +10,55 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_float_dtype, is_integer_dtype, is_numeric_dtype
+from pandas.api.types import infer_dtype, is_float_dtype, is_integer_dtype, is_numeric_dtype, is_object_dtype
 
 from dqtest.arrays import Array, Mask
-from dqtest.table.column import Column, Mapped, holds_plain_numbers
+from dqtest.table.column import Cells, Column, Mapped, as_series, cells_of, holds_plain_numbers
 
 
 class Edit:
     """A column with every row corrupted, from which any mix of clean and struck rows can be cut."""
 
-    def __init__(self, column: Column, values: Array | pd.Series[Any] | Mapped) -> None:
+    def __init__(self, column: Column, values: Cells | pd.Series[Any] | Mapped) -> None:
         self.column = column
+        clean, self._places = column.cells, None
         if isinstance(values, Mapped):
-            struck = fitted_to(pd.Series(values.values, dtype=object), column.values)
-            self.changed = ~same_cells(column.values.take(values.rows), struck)[values.places]
-            self.struck = pd.Series(struck.array.take(values.places), dtype=struck.dtype, copy=False)
-        else:
-            cells = values.array if isinstance(values, pd.Series) else values
-            self.struck = fitted_to(pd.Series(cells, dtype=values.dtype, copy=False), column.values)
-            self.changed = ~same_cells(column.values, self.struck)
+            clean, self._places, values = clean[values.rows], values.places, values.values
+        self._new = cells_of(values)
+        if self._new.dtype is not clean.dtype and not _is_text_among_numbers(self._new, clean):
+            self._new = cells_of(fitted_to(as_series(self._new), column.values))
+        changed = ~same_cells(clean, self._new)
+        self.changed = changed if self._places is None else changed[self._places]
+
+    @cached_property
+    def struck(self) -> pd.Series[Any]:
+        return as_series(self._new if self._places is None else self._new.take(self._places))
 
     @cached_property
     def cast(self) -> pd.Series[Any]:
         """The clean values in the struck ones' dtype: one NaN turns a whole integer column to float."""
-        clean = self.column.values
-        return clean if self.struck.dtype is clean.dtype else clean.astype(self.struck.dtype)
+        return self.column.values if self._cast is self.column.cells else as_series(self._cast)
+
+    @cached_property
+    def _cast(self) -> Cells:
+        column, dtype = self.column, self._new.dtype
+        if dtype is column.cells.dtype:
+            return column.cells
+        return column.as_objects() if is_object_dtype(dtype) else cells_of(column.values.astype(dtype))
 
     @cached_property
     def changes_dtype(self) -> bool:
-        new, old = self.struck.dtype, self.column.values.dtype
+        new, old = self._new.dtype, self.column.values.dtype
         return new is not old and str(new) != str(old)
 
     def mixed(self, mask: Mask) -> pd.Series[Any]:
         """The column with the rows in `mask` struck."""
-        mask = mask & self.changed
-        if not mask.any():
+        rows = np.flatnonzero(mask & self.changed)
+        if not len(rows):
             return self.column.values
-        if isinstance(self.struck.dtype, np.dtype) and self.struck.dtype.kind in "iufbO":
-            cells, rows = np.array(self.cast.to_numpy()), np.flatnonzero(mask)
-            cells[rows] = self.struck.to_numpy()[rows]
-            return pd.Series(cells, dtype=cells.dtype, copy=False)
-        values = self.cast.array.copy()
-        values[mask] = self.struck.array[mask]
-        return pd.Series(values, dtype=self.struck.dtype, copy=False)
+        cells = self._cast.copy()
+        cells[rows] = self._new[rows if self._places is None else self._places[rows]]
+        return as_series(cells)
 
 
 Vectors: TypeAlias = Sequence[Sequence[Edit]]  # per vector of a fault, the edit of each of its columns
@@ -76,9 +82,8 @@ def excerpt(frame: pd.DataFrame, rows: Array, strikes: Sequence[Strike]) -> pd.D
 
 def joined(parts: Sequence[pd.Series[Any]], chosen: Array) -> pd.Series[Any]:
     """The `chosen` cells of series that have one dtype, laid end to end."""
-    if isinstance(dtype := parts[0].dtype, np.dtype):  # pandas' concat has a high fixed cost
-        cells = np.concatenate([each.to_numpy() for each in parts])[chosen]
-        return pd.Series(cells, dtype=dtype, copy=False)
+    if isinstance(parts[0].dtype, np.dtype):  # pandas' concat has a high fixed cost
+        return as_series(np.concatenate([each.to_numpy() for each in parts])[chosen])
     return pd.concat(parts, ignore_index=True).take(chosen).reset_index(drop=True)
 
 
@@ -113,6 +118,10 @@ def fitted_to(values: pd.Series[Any], clean: pd.Series[Any]) -> pd.Series[Any]:
     return values.astype(_common_dtype(clean, values))
 
 
+def _is_text_among_numbers(cells: Cells, clean: Cells) -> bool:
+    return holds_plain_numbers(clean) and cells.dtype == object and infer_dtype(cells) == "string"
+
+
 def _common_dtype(first: pd.Series[Any], second: pd.Series[Any]) -> Any:
     if first.dtype == second.dtype:
         return first.dtype
@@ -121,18 +130,19 @@ def _common_dtype(first: pd.Series[Any], second: pd.Series[Any]) -> Any:
     return object
 
 
-def same_cells(first: pd.Series[Any], second: pd.Series[Any]) -> Mask:
+def same_cells(first: pd.Series[Any] | Cells, second: pd.Series[Any] | Cells) -> Mask:
     """Which cells are equal. A gap equals a gap, except that None is not NaN: imputers tell them apart."""
-    if holds_plain_numbers(first) and holds_plain_numbers(second):
-        left, right = first.to_numpy(), second.to_numpy()
+    left: Any = cells_of(first)
+    right: Any = cells_of(second)
+    if holds_plain_numbers(left) and holds_plain_numbers(right):
         return np.asarray((left == right) | (np.isnan(left) & np.isnan(right)))
-    first_gaps, second_gaps = first.isna().to_numpy(), second.isna().to_numpy()
-    present, same = ~(first_gaps | second_gaps), first_gaps & second_gaps
-    alike = first.dtype == second.dtype and first.dtype != object
-    if alike or (is_numeric_dtype(first) and is_numeric_dtype(second)):
-        same[present] = first.array[present] == second.array[present]
-    else:
-        left, right = first.to_numpy(dtype=object), second.to_numpy(dtype=object)
+    if isinstance(left, pd.Categorical) and left.dtype is right.dtype:
+        return np.asarray(left.codes == right.codes)
+    left_gaps, right_gaps = np.asarray(pd.isna(left)), np.asarray(pd.isna(right))
+    present, same = ~(left_gaps | right_gaps), left_gaps & right_gaps
+    alike = left.dtype == right.dtype and left.dtype != object
+    if not alike and not (is_numeric_dtype(left) and is_numeric_dtype(right)):
+        left, right = np.asarray(left, dtype=object), np.asarray(right, dtype=object)
         same[same] = [(a is None) == (b is None) for a, b in zip(left[same], right[same], strict=True)]
-        same[present] = left[present] == right[present]
-    return same
+    same[present] = left[present] == right[present]
+    return np.asarray(same)

@@ -12,7 +12,7 @@ import pandas as pd
 from dqtest.arrays import Array, generator
 from dqtest.errors import DqtestError
 from dqtest.options import Options
-from dqtest.table.column import Column, Kind
+from dqtest.table.column import Column, Kind, with_index
 from dqtest.table.edits import with_columns
 from dqtest.table.names import find_column
 
@@ -32,7 +32,10 @@ class _Blocks:
 
     @cached_property
     def _drawn(self) -> Array:
-        return generator(self._seed, "blocks").permutation(self._rows) % min(BLOCKS, self._rows // 2)
+        count = min(BLOCKS, self._rows // 2)
+        blocks = np.tile(np.arange(count), self._rows // count + 1)[: self._rows]
+        generator(self._seed, "blocks").shuffle(blocks)
+        return blocks
 
 
 class Table:
@@ -80,7 +83,7 @@ class Table:
     def with_values(self, replacements: Mapping[Hashable, pd.Series[Any]]) -> pd.DataFrame:
         """The inputs with some columns replaced, by position."""
         return with_columns(
-            self.frame, {name: it.set_axis(self.frame.index) for name, it in replacements.items()}
+            self.frame, {name: with_index(it, self.frame.index) for name, it in replacements.items()}
         )
 
     def group_codes(self) -> tuple[list[str], Array]:
