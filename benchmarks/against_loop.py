@@ -1,19 +1,19 @@
 """Times dqtest.audit on the census data, against a plain loop and against the model's own time.
 
-    python benchmarks/against_loop.py PATH/uscensus_raw.csv.gz [forest xgboost logistic]
+    python benchmarks/against_loop.py DATA_DIR/mismatch/uscensus_raw.csv.gz [forest xgboost logistic]
 
 It takes about ten minutes, nearly all of it in the loop. Ratios come from one run on one machine.
 """
 
 import math
 import statistics
-import sys
 import time
 from functools import partial
 from itertools import product
 
 import numpy as np
 import pandas as pd
+from quick import ARGUMENTS, GRID, sized
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
@@ -26,11 +26,12 @@ from xgboost import XGBClassifier
 
 import dqtest
 
-MECHANISMS, RATES, REPEATS = ["mcar", "mar", "mnar"], [0.05, 0.1, 0.25, 0.5], 10
+MECHANISMS, RATES, REPEATS = ["mcar", "mar", "mnar"], sized([0.05, 0.1, 0.25, 0.5], [0.1]), sized(10, 2)
+TREES = sized(100, 3)
 RANDOM_CORRUPTIONS = {"stale", "noise", "outliers"}
 ESTIMATORS = {
-    "forest": RandomForestClassifier(n_estimators=100, random_state=0),
-    "xgboost": XGBClassifier(random_state=0),
+    "forest": RandomForestClassifier(n_estimators=TREES, random_state=0),
+    "xgboost": XGBClassifier(n_estimators=TREES, random_state=0),
     "logistic": LogisticRegression(max_iter=1000),
 }
 
@@ -103,7 +104,7 @@ def compare_with_loop(name, model, test):
 def compare_with_model(name, model, test):
     one_vector, _ = timed(lambda: model.predict(test.drop(columns="Income")), times=15)
     for jobs in (None, 1):
-        audit, report = timed(lambda jobs=jobs: dqtest.audit(model, test, cache=False, jobs=jobs))
+        audit, report = timed(lambda jobs=jobs: dqtest.audit(model, test, cache=False, jobs=jobs, **GRID))
         vectors = vectors_scored(report)
         print(
             f"{name:9} default audit, jobs={jobs or 'auto'}: {audit:.1f} s, "
@@ -127,4 +128,4 @@ def main(path, *names):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(*ARGUMENTS)

@@ -1,13 +1,14 @@
-"""Corruption alone, against tab-err and pyampute: python benchmarks/corruption_alone.py [ROWS ...]
+"""Corruption alone, against tab-err and pyampute.
 
-Install those two in an environment of their own, since tab-err pins pandas. Each side gets the same clean
-frame and returns corrupted ones, with one column struck in each. No model is called, and all of a side's
-set-up is timed. A "grid" is an audit's work on one column: 5 rates, 10 draws of each. "One" is a single
-frame, for which dqtest still corrupts every row.
+    make peers
+    PYTHONPATH=build/peers python benchmarks/corruption_alone.py [ROWS ...]
+
+Each side gets the same clean frame and returns corrupted ones, with one column struck in each. No model is
+called, and all of a side's set-up is timed. A "grid" is an audit's work on one column: 5 rates, 10 draws of
+each. "One" is a single frame, as a study makes it.
 """
 
 import logging
-import sys
 import time
 import warnings
 from collections import deque
@@ -17,6 +18,7 @@ from importlib.metadata import version
 import numpy as np
 import pandas as pd
 from pyampute.ampute import MultivariateAmputation
+from quick import ARGUMENTS, sized
 from tab_err import error_mechanism, error_type
 from tab_err.api.low_level import create_errors
 from threadpoolctl import threadpool_limits
@@ -28,8 +30,8 @@ from dqtest.corruptions.mechanisms import Mechanisms, first_rows
 from dqtest.options import Options
 from dqtest.table.table import Table
 
-ROWS = (1_000, 100_000)
-WORK = {"grid": ((0.01, 0.05, 0.1, 0.25, 0.5), 10), "one": ((0.1,), 1)}
+ROWS = sized((1_000, 100_000), (1_000,))
+WORK = {"grid": ((0.01, 0.05, 0.1, 0.25, 0.5), sized(10, 1)), "one": ((0.1,), 1)}
 DRIVER = "x1"
 TAB_ERR_MECHANISMS = {
     "mcar": error_mechanism.ECAR,
@@ -123,7 +125,7 @@ def check(frames, clean, name):
 def best_times(sides):
     """The sides take turns, so that a busy machine slows both. The best of 50, or of 3 if they are slow."""
     times = []
-    while len(times) < 3 or (len(times) < 50 and np.sum(times) < 1):
+    while len(times) < 3 or (len(times) < sized(50, 0) and np.sum(times) < 1):
         times.append([])
         for side in sides:
             started = time.process_time()
@@ -152,4 +154,4 @@ if __name__ == "__main__":
     logging.disable(logging.WARNING)
     warnings.simplefilter("ignore")
     with threadpool_limits(1):
-        main([int(each) for each in sys.argv[1:]] or ROWS)
+        main([int(each) for each in ARGUMENTS] or ROWS)

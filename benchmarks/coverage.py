@@ -6,6 +6,8 @@ python benchmarks/coverage.py
 import sys
 from pathlib import Path
 
+from quick import sized
+
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 from simulation import coverage
 
@@ -19,6 +21,6 @@ GRID = {
 
 if __name__ == "__main__":
     for task in ("classification", "regression"):
-        held = coverage(task, rows=500, runs=1000, **GRID)
+        held = coverage(task, rows=500, runs=sized(1000, 2), true_rows=sized(200_000, 1000), **GRID)
         ends = f"highest {held.max():.1%}, lowest {held.min():.1%} ({held.idxmin()})"
         print(f"{task}: mean {held.mean():.1%}, {ends}")

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import joblib
 import tables
+from quick import ARGUMENTS, GRID, sized
 
 TABLES = {  # rows, columns of numbers, columns of text
     "small": (1000, 4, 1),
@@ -22,14 +23,19 @@ TABLES = {  # rows, columns of numbers, columns of text
     "wide": (2000, 60, 0),
     "text": (5000, 2, 8),
 }
+TABLES = sized(TABLES, {"tiny": (400, 1, 1)})
 INPUTS = ["model.pkl", "data.csv"]
 # Later ones read what earlier ones wrote.
 VERBS = {
-    "audit": ("audit", INPUTS, {"out": "audited"}),
-    "guard": ("guard", INPUTS, {"out": "guarded"}),
-    "audit --schema": ("audit", INPUTS, {"out": "graded", "schema": "guarded/schema.py"}),
-    "mismatch": ("mismatch", INPUTS, {"out": "mismatched"}),
-    "study": ("study", INPUTS, {"out": "studied"}),
+    "audit": ("audit", INPUTS, {"out": "audited"} | GRID),
+    "guard": ("guard", INPUTS, {"out": "guarded"} | GRID),
+    "audit --schema": ("audit", INPUTS, {"out": "graded", "schema": "guarded/schema.py"} | GRID),
+    "mismatch": ("mismatch", INPUTS, {"out": "mismatched"} | sized({}, {"splits": 2})),
+    "study": (
+        "study",
+        INPUTS,
+        {"out": "studied"} | sized({}, {"repeats": 1, "rates": "0.3", "treatments": "naive"}),
+    ),
     "run": ("run", ["smoke"], {"out": "ran", "model": INPUTS[0], "data": INPUTS[1]}),
     "compare": ("compare", ["audited", "graded"], {"out": "compared"}),
     "report": ("report", ["audited"], {"out": "again"}),
@@ -95,4 +101,4 @@ def main(*given):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(*ARGUMENTS)

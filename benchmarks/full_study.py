@@ -4,7 +4,8 @@ python benchmarks/full_study.py DATA_DIR
 """
 
 import re
-import sys
+
+from quick import ARGUMENTS, sized
 
 from dqtest.api import perform
 from dqtest.suite.running import SuiteRun
@@ -22,7 +23,10 @@ def stop(inferences):
 
 def main(data_dir):
     fits = seconds = 0
-    for check in SuiteRun("paper_regression", (), False, data_dir, {"jobs": 1, "cache": False}).checks:
+    options = {"jobs": 1, "cache": False} | sized({}, {"also": "knn", "tune": 0})
+    for check in SuiteRun(
+        "paper_regression", sized((), ("abalone", "bike")), False, data_dir, options
+    ).checks:
         try:
             perform(check.verb, check.model, check.data, check.options, stop)
         except Foreseen as said:
@@ -35,4 +39,4 @@ def main(data_dir):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(*ARGUMENTS)

@@ -1,16 +1,16 @@
 """Sets the guard beside pandera.infer_schema on public data, on rows that neither has seen.
 
-    python benchmarks/guard.py DATA_FOLDER [census churners california bike]
+    python benchmarks/guard.py DATA_DIR [census churners california bike]
 
-DATA_FOLDER is laid out as for the tests' DQTEST_DATA. It takes about fifteen minutes.
+DATA_DIR is laid out as for the tests' DQTEST_DATA. It takes about fifteen minutes.
 """
 
-import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pandera.pandas as pa
+from quick import ARGUMENTS, GRID, sized
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -20,7 +20,7 @@ from xgboost import XGBClassifier, XGBRegressor
 
 import dqtest
 
-BATCH, CLEAN_BATCHES, STRUCK_BATCHES, RATE = 1000, 500, 3, 0.1
+BATCH, CLEAN_BATCHES, STRUCK_BATCHES, RATE = sized(1000, 100), sized(500, 2), sized(3, 1), 0.1
 TABLES = {
     "census": ("mismatch/uscensus_raw.csv.gz", "Income", "^$"),
     "churners": ("classifiers/BankChurners.csv.gz", "Attrition_Flag", "CLIENTNUM|Naive_Bayes"),
@@ -64,7 +64,7 @@ def rejects(schema, batch):
 def caught(model, schema, batches):
     """Of the scenarios that are harmful on a batch, the share of which the schema rejects all ten draws."""
     reports = [
-        dqtest.audit(model, batch, target="y", held_out=True, schema=schema, rates=[RATE], gate="all")
+        dqtest.audit(model, batch, target="y", held_out=True, schema=schema, rates=[RATE], gate="all", **GRID)
         for batch in batches
     ]
     scenarios = [each for report in reports for each in report.scenarios if each.rate == RATE]
@@ -83,7 +83,7 @@ def shuffled(name, rows, seed=0):
     batches = [unseen.sample(BATCH, random_state=each) for each in range(CLEAN_BATCHES)]
     inferred = pa.infer_schema(reference.drop(columns="y")).reset_index(drop=True)
     for kind, model in models(train):
-        guard = dqtest.guard(model, reference, target="y", batch_rows=BATCH).schema
+        guard = dqtest.guard(model, reference, target="y", batch_rows=BATCH, **GRID).schema
         for label, schema in (("guard", guard), ("infer_schema", inferred)):
             alarms = [rejects(schema, each) for each in batches]
             accepted = [each for each, alarm in zip(batches, alarms, strict=True) if not alarm]
@@ -97,7 +97,7 @@ def seasonal(rows):
     first, second = (rows[rows["yr"] == year].drop(columns="yr") for year in (0, 1))
     windows = [second[start : start + BATCH] for start in range(0, len(second) - BATCH + 1, BATCH)]
     for kind, model in models(first):
-        guard = dqtest.guard(model, first, target="y", batch_rows=BATCH).schema
+        guard = dqtest.guard(model, first, target="y", batch_rows=BATCH, **GRID).schema
         alarms = sum(rejects(guard, each) for each in windows)
         print(f"bike       {kind:7} rejects {alarms} of {len(windows)} windows of the second year")
         for fault, change in {"gaps": np.nan, "sentinel": -999, "x100": 100, "x0.01": 0.01}.items():
@@ -113,5 +113,6 @@ def seasonal(rows):
 
 
 if __name__ == "__main__":
-    for name in sys.argv[2:] or TABLES:
-        seasonal(read(sys.argv[1], name)) if name == "bike" else shuffled(name, read(sys.argv[1], name))
+    folder, *names = ARGUMENTS
+    for name in names or sized(TABLES, ["census", "bike"]):
+        seasonal(read(folder, name)) if name == "bike" else shuffled(name, read(folder, name))

@@ -4,7 +4,6 @@ Cells are removed at random, and each side fills the same table. The error is th
 cells, in standard deviations. The others get standardised columns, as dqtest's make for themselves.
 """
 
-import sys
 import time
 import tracemalloc
 import warnings
@@ -12,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from quick import ARGUMENTS, sized
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer, KNNImputer
 from threadpoolctl import threadpool_limits
@@ -37,7 +37,7 @@ def pairs():
 def timed(fill, table):
     """The best of three, or of one if that takes seconds."""
     times = []
-    while len(times) < 3 and sum(times) < 3:
+    while len(times) < sized(3, 1) and sum(times) < 3:
         started = time.perf_counter()
         filled = fill(table)
         times.append(time.perf_counter() - started)
@@ -79,4 +79,4 @@ def main(folder, only=""):
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     with threadpool_limits(1):
-        main(Path(sys.argv[1]), *sys.argv[2:])
+        main(Path(ARGUMENTS[0]), *ARGUMENTS[1:])

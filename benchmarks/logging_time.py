@@ -1,6 +1,6 @@
 """Times logging a default audit of the census data to a local store that exists, beyond MLflow's import.
 
-python benchmarks/logging_time.py PATH/uscensus_raw.csv.gz
+python benchmarks/logging_time.py DATA_DIR/mismatch/uscensus_raw.csv.gz
 """
 
 import os
@@ -10,6 +10,7 @@ import sys
 import tempfile
 
 from against_loop import ESTIMATORS, census, fitted, timed
+from quick import ARGUMENTS, GRID, sized
 
 import dqtest
 
@@ -30,13 +31,16 @@ def main(path):
     os.environ.pop("MLFLOW_TRACKING_URI", None)
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        audit, report = timed(lambda: dqtest.audit(model, test, cache=False, out="audited"))
+        audit, report = timed(lambda: dqtest.audit(model, test, cache=False, out="audited", **GRID))
         report.log_to_mlflow()
         for state in ("saved", "unsaved"):
-            runs = [float(subprocess.check_output([sys.executable, "-c", LOG_ONCE, state])) for _ in range(5)]
+            runs = [
+                float(subprocess.check_output([sys.executable, "-c", LOG_ONCE, state]))
+                for _ in range(sized(5, 1))
+            ]
             seconds = statistics.median(runs)
             print(f"{state:8} {seconds:.2f} s, {seconds / audit:.0%} of the audit")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(*ARGUMENTS)

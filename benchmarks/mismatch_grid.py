@@ -4,13 +4,13 @@ Both sides clean with the same cleaners, fit the same model on one thread and on
 every score. The loop cleans each side once for each pipeline, and then fits and predicts cell by cell.
 """
 
-import sys
 import time
 import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from quick import ARGUMENTS, sized
 from sklearn.base import clone
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import RandomForestRegressor
@@ -24,7 +24,7 @@ import dqtest
 from dqtest.cleaning import make_cleaner
 from dqtest.retraining import grid, scoring
 
-ROWS = 12_000
+ROWS, CLEANERS = sized(12_000, 300), range(0, 98, sized(1, 33))
 
 
 def census(folder):
@@ -56,7 +56,7 @@ def plain_loop(frame, target):
     firsts = frame.index.to_series().groupby([frame[it] for it in frame], dropna=False).transform("first")
     order = train.index.append(test.index)
     train, test = (inputs.loc[order[firsts[order].isin(side.index)]] for side in (train, test))
-    cleaners = [make_cleaner(number) for number in range(98)]
+    cleaners = [make_cleaner(number) for number in CLEANERS]
     trains = [each.fit_transform(train, labels[train.index]) for each in cleaners]
     tests = [each.transform(test) for each in cleaners]
     scores, seconds = [], 0
@@ -90,7 +90,8 @@ def with_dqtest(frame, target):
     originals = [getattr(*each) for each in parts]
     for (owner, name), original in zip(parts, originals, strict=True):
         setattr(owner, name, timed(original))
-    report = dqtest.mismatch(model(), frame, cache=False, target=target, cleaners="0-97", splits=1, jobs=1)
+    cleaners = list(map(str, CLEANERS))
+    report = dqtest.mismatch(model(), frame, cache=False, target=target, cleaners=cleaners, splits=1, jobs=1)
     for (owner, name), original in zip(parts, originals, strict=True):
         setattr(owner, name, original)
     return [each.metrics["r2"] for each in report.mismatch.cells], seconds[0], report.mismatch.fits
@@ -115,4 +116,4 @@ def main(folder, names):
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     with threadpool_limits(1):
-        main(Path(sys.argv[1]), sys.argv[2:])
+        main(Path(ARGUMENTS[0]), ARGUMENTS[1:])

@@ -4,11 +4,11 @@ python benchmarks/papers.py REGRESSION_OUT CLASSIFIERS_OUT [CLASSIFIERS_OUT_OF_A
 """
 
 import json
-import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from quick import ARGUMENTS
 
 REAL = ["abalone", "airfoil", "bike", "california", "compactiv", "mortgage", "wankara", "wine"]
 TREATMENTS = ["mice=100", "discard_rows", "knn_complete", "naive", "softimpute"]
@@ -70,7 +70,8 @@ def regression(folder):
 
     winners = part(folder, REAL, "winners").fillna(0).rename(columns=lambda it: it.removeprefix("wins."))
     winners.loc[winners["by"] == "dataset", "value"] = winners["check"]
-    wins = winners.astype({"value": str}).groupby(["by", "value"])[[*TREATMENTS, "discard_columns"]].sum()
+    wins = winners.astype({"value": str}).groupby(["by", "value"]).sum(numeric_only=True)
+    wins = wins.reindex(columns=[*TREATMENTS, "discard_columns"], fill_value=0)
     wins.loc[("all", ""), :] = wins.loc["model"].sum()
     show("Wins in %", (100 * wins.div(wins.sum(axis=1), axis=0)).round().astype(int))
 
@@ -116,5 +117,5 @@ def classifiers(folder, *other_splits):
 
 
 if __name__ == "__main__":
-    regression(Path(sys.argv[1]))
-    classifiers(*map(Path, sys.argv[2:]))
+    regression(Path(ARGUMENTS[0]))
+    classifiers(*map(Path, ARGUMENTS[1:]))

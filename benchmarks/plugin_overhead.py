@@ -15,7 +15,9 @@ import time
 from importlib.metadata import entry_points
 from pathlib import Path
 
-PAIRS, TESTS = 60, 200
+from quick import sized
+
+PAIRS, TESTS = sized(60, 1), 200
 
 
 def timed(folder, *flags):

@@ -4,13 +4,13 @@ python benchmarks/routing.py DATA_DIR [h2o]
 """
 
 import os
-import sys
 import time
 import warnings
 from pathlib import Path
 
 import pandas as pd
 from lightgbm import LGBMClassifier
+from quick import ARGUMENTS, GRID, sized
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import train_test_split
@@ -22,7 +22,7 @@ import dqtest
 from dqtest.experiments import audit
 from dqtest.scope import new_scope
 
-TARGET = "Income"
+TARGET, TREES = "Income", sized(100, 3)
 
 
 class Timed:
@@ -43,7 +43,7 @@ class Timed:
 
 def audited(model, frame, routing):
     routing.seconds, started = 0, time.perf_counter()
-    dqtest.audit(model, frame, cache=False, target=TARGET, held_out=True)
+    dqtest.audit(model, frame, cache=False, target=TARGET, held_out=True, **GRID)
     seconds = time.perf_counter() - started
     return seconds, f"{routing.seconds / (seconds - routing.seconds):.1%}"
 
@@ -56,11 +56,13 @@ def of_libraries(train, test, routing):
     inputs, labels = train.drop(columns=TARGET), train[TARGET] == ">50k"
     as_levels = inputs.astype(dict.fromkeys(texts(inputs), "category"))
     models = {
-        "Random forest": make_pipeline(encode, RandomForestClassifier(random_state=0)).fit(inputs, labels),
-        "XGBoost": make_pipeline(encode, XGBClassifier()).fit(inputs, labels),
-        "LightGBM, bare": LGBMClassifier(verbose=-1).fit(as_levels, labels),
+        "Random forest": make_pipeline(encode, RandomForestClassifier(TREES, random_state=0)).fit(
+            inputs, labels
+        ),
+        "XGBoost": make_pipeline(encode, XGBClassifier(n_estimators=TREES)).fit(inputs, labels),
+        "LightGBM, bare": LGBMClassifier(n_estimators=TREES, verbose=-1).fit(as_levels, labels),
     }
-    print("| Model | 9,769 rows | 1,000 rows |\n|---|---|---|")
+    print(f"| Model | {len(test):,} rows | 1,000 rows |\n|---|---|---|")
     for name, model in models.items():
         print(
             f"| {name} | {audited(model, test, routing)[1]} | {audited(model, test[:1000], routing)[1]} |",
@@ -77,7 +79,7 @@ def of_h2o(train, test, routing):
     with new_scope():
         cluster.connect(None)
         h2o.no_progress()
-        model = h2o.estimators.H2OGradientBoostingEstimator(ntrees=100, seed=0)
+        model = h2o.estimators.H2OGradientBoostingEstimator(ntrees=TREES, seed=0)
         model.train(y=TARGET, training_frame=h2o.H2OFrame(train, na_strings=["nan"]))
         scored = Timed(models.Remote, "_answers")
         seconds, share = audited(model, test, routing)
@@ -97,6 +99,6 @@ def of_h2o(train, test, routing):
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     os.environ["DO_NOT_TRACK"] = "1"
-    census = pd.read_csv(Path(sys.argv[1], "mismatch", "uscensus_raw.csv.gz"))
-    run = of_h2o if sys.argv[2:] else of_libraries
+    census = pd.read_csv(Path(ARGUMENTS[0], "mismatch", "uscensus_raw.csv.gz"))
+    run = of_h2o if ARGUMENTS[1:] else of_libraries
     run(*train_test_split(census, test_size=0.3, random_state=0), Timed(audit, "find_routes"))

@@ -14,11 +14,14 @@ from operator import truediv
 
 import joblib
 import tables
+from quick import ARGUMENTS, GRID, sized
 from sklearn.ensemble import RandomForestClassifier
 
 import dqtest
 
 AUDIT = [sys.executable, "-m", "dqtest", "audit", "model.pkl", "data.csv", "--no-mlflow"]
+AUDIT += [f"--{name}={value}" for name, value in GRID.items()]
+TREES = sized(100, 3)
 
 
 def write(rows, numbers, texts=0):
@@ -37,6 +40,7 @@ def measured(command):
             most = max(most, sum(each.memory_full_info().pss for each in [process, *process.children()]))
         with suppress(psutil.TimeoutExpired):
             process.wait(0.2)
+    assert process.returncode != 2
     return time.perf_counter() - started, most / 2**30
 
 
@@ -55,17 +59,17 @@ def start():
     load = [sys.executable, "-c", "import sklearn, pandas, joblib; joblib.load('model.pkl')"]
     cases = {"default": [], "one core": ["--jobs=1"], "gaps only": ["--corruptions=missing"]}
     commands = [load, *([*AUDIT, *flags] for flags in cases.values())]
-    rounds = [list(map(seconds_of, commands)) for _ in range(15)]
+    rounds = [list(map(seconds_of, commands)) for _ in range(sized(15, 1))]
     floor, *wholes = map(statistics.median, zip(*rounds, strict=True))
     for name, whole in zip(cases, wholes, strict=True):
         print(f"1,000 x 5, {name}: {whole - floor:.2f} s beyond the {floor:.2f} s of imports and loading")
 
 
 def rows():
-    write(100_000, 20)
+    write(sized(100_000, 100), 20)
     base, memory = measured(AUDIT)
     print(f"100,000 rows: {base:.0f} s, {memory:.1f} GiB", flush=True)
-    write(1_000_000, 20)
+    write(sized(1_000_000, 1000), 20)
     seconds, memory = measured(AUDIT)
     print(f"1,000,000 rows, of which it samples 200,000: {seconds / base:.1f}x, {memory:.1f} GiB", flush=True)
 
@@ -73,10 +77,10 @@ def rows():
 def columns():
     import model_clock
 
-    for count in (50, 500):
+    for count in sized((50, 500), (2, 20)):
         model, data = tables.model(count), tables.table(1000, count)
         model_clock.seconds, started = 0, time.perf_counter()
-        dqtest.audit(model, data, jobs=1, out="out")
+        dqtest.audit(model, data, jobs=1, out="out", **GRID)
         seconds = time.perf_counter() - started
         print(
             f"{count} columns: {seconds:.0f} s, {1 - model_clock.seconds / seconds:.0%} outside the model",
@@ -85,13 +89,15 @@ def columns():
 
 
 def fit_a_forest(rows, labels):
-    return RandomForestClassifier(100, random_state=0).fit(rows, labels)
+    return RandomForestClassifier(TREES, random_state=0).fit(rows, labels)
 
 
 def gain_of_two_workers(name, model, pairs, **options):
-    data, seconds, studies = tables.table(4000, 8), [], []
-    options |= {"target": "y", "treatments": "discard_rows,discard_columns,naive,native"}
-    for jobs in (1, 2) * pairs:
+    data, seconds, studies = tables.table(sized(4000, 200), 8), [], []
+    options |= {"target": "y", "treatments": "discard_rows,discard_columns,naive,native"} | sized(
+        {}, {"rates": [0.1], "column_shares": [0.25], "repeats": 1}
+    )
+    for jobs in (1, 2) * sized(pairs, 1):
         started = time.perf_counter()
         studies.append(dqtest.study(model, data, jobs=jobs, **options).study)
         seconds.append(time.perf_counter() - started)
@@ -101,7 +107,7 @@ def gain_of_two_workers(name, model, pairs, **options):
 
 
 def workers():
-    gain_of_two_workers("the built-in forest", "random_forest(n_jobs=1)", pairs=3)
+    gain_of_two_workers("the built-in forest", f"random_forest(n_jobs=1, n_estimators={TREES})", pairs=3)
     gain_of_two_workers("a function of the user's", fit_a_forest, pairs=3)
     gain_of_two_workers("the same, with 8 repeats", fit_a_forest, pairs=1, repeats=8)
 
@@ -111,5 +117,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         for part in (start, rows, columns, workers):
-            if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            if part.__name__ in ARGUMENTS or not ARGUMENTS:
                 part()

@@ -1,20 +1,20 @@
 """Counts the snapshot gate's false alarms and catches, with a random forest and the default grid.
 
-    python benchmarks/snapshot_gate.py PATH/uscensus_raw.csv.gz Income OUT
-    python benchmarks/snapshot_gate.py PATH/bank.csv y OUT
+    python benchmarks/snapshot_gate.py DATA_DIR/mismatch/uscensus_raw.csv.gz Income OUT
+    python benchmarks/snapshot_gate.py DATA_DIR/classifiers/bank.csv y OUT
 
 It records a snapshot, and holds 20 audit seeds and 20 retrainings to it. On the census data it also plants 20
 regressions, each in a retrained model. OUT receives every report. That takes about an hour on two cores.
 """
 
-import sys
 from itertools import cycle
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from against_loop import fitted
+from against_loop import TREES, fitted
 from joblib import Parallel, delayed
+from quick import ARGUMENTS, GRID, sized
 from scipy.optimize import brentq
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import matthews_corrcoef
@@ -22,7 +22,7 @@ from sklearn.model_selection import train_test_split
 
 import dqtest
 
-RUNS, GATE_RATE, RISE = 20, 0.1, 2 * 0.05
+RUNS, GATE_RATE, RISE = sized(20, 1), 0.1, 2 * 0.05
 # Routine faults and exposure, in columns that the snapshot accepts as weak and in ones that it does not.
 PLANTS = [
     (column, value)
@@ -59,12 +59,12 @@ def share_for_the_rise(model, test, column, value):
 
 
 def audit(train, test, out, name, training=0, seed=0, plant=None, **options):
-    system = fitted(RandomForestClassifier(random_state=training), train)
+    system = fitted(RandomForestClassifier(TREES, random_state=training), train)
     if plant:
         system = planted(system, *plant, share_for_the_rise(system, test, *plant))
     report = dqtest.audit(
         system, test, target="Income", held_out=True, seed=seed, jobs=1,
-        snapshot=out / "snapshot.json", out=out / name, **options,
+        snapshot=out / "snapshot.json", out=out / name, **GRID, **options,
     )  # fmt: skip
     print(f"{name:14} MCC {report.baseline['mcc']:.3f}  {report.verdict}  {report.result.reason}", flush=True)
     if plant is None:
@@ -91,9 +91,11 @@ def main(path, target, out):
     for kind, runs in trials.items():
         if not runs:
             continue
-        red = Parallel(-1)(delayed(audit)(*setting, f"{kind}_{at}", **run) for at, run in enumerate(runs))
+        red = Parallel(sized(-1, 1))(
+            delayed(audit)(*setting, f"{kind}_{at}", **run) for at, run in enumerate(runs)
+        )
         print(f"{kind}: red in {sum(red)} of {len(red)}", flush=True)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(*ARGUMENTS)

@@ -5,7 +5,6 @@ share it, and computes no intervals. It draws other gaps, so the mean NR of each
 """
 
 import math
-import sys
 import time
 import warnings
 from collections import defaultdict
@@ -14,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from quick import ARGUMENTS, sized
 from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
@@ -31,7 +31,7 @@ MODELS = {
     "knn": KNeighborsRegressor(),
     "hist_gradient_boosting": HistGradientBoostingRegressor(),
 }
-SHARES, RATES, REPEATS = (0.25, 0.75), (0.1, 0.4), 2
+SHARES, RATES, REPEATS = sized(((0.25, 0.75), (0.1, 0.4), 2), ((0.25,), (0.1,), 1))
 
 
 def soft_impute(table):
@@ -112,4 +112,4 @@ def main(folder):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    main(Path(sys.argv[1]))
+    main(Path(ARGUMENTS[0]))

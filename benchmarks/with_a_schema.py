@@ -1,14 +1,13 @@
 """Times the default audit of the census forest with no schema, and with 30 checks in each library.
 
-    python benchmarks/with_a_schema.py PATH/uscensus_raw.csv.gz
+    python benchmarks/with_a_schema.py DATA_DIR/mismatch/uscensus_raw.csv.gz
 
 It takes about five minutes. Each time includes the library's import. Ratios come from one run on one machine.
 """
 
-import sys
-
 import pandas as pd
 from against_loop import ESTIMATORS, fitted, timed
+from quick import ARGUMENTS, GRID
 from sklearn.model_selection import train_test_split
 
 import dqtest
@@ -59,11 +58,13 @@ def in_expectations(ranges, levels, filled, means):
 def main(path):
     train, test = train_test_split(pd.read_csv(path), test_size=0.3, random_state=0)
     model = fitted(ESTIMATORS["forest"], train)
-    bare, _ = timed(lambda: dqtest.audit(model, test, cache=False, held_out=True))
+    bare, _ = timed(lambda: dqtest.audit(model, test, cache=False, held_out=True, **GRID))
     print(f"no schema: {bare:.1f} s", flush=True)
     for build in (in_pandera, in_expectations):
         seconds, report = timed(
-            lambda it=build: dqtest.audit(model, test, cache=False, held_out=True, schema=it(*checks(train)))
+            lambda it=build: dqtest.audit(
+                model, test, cache=False, held_out=True, schema=it(*checks(train)), **GRID
+            )
         )
         grade = report.result.schema
         print(
@@ -73,4 +74,4 @@ def main(path):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(*ARGUMENTS)

@@ -35,9 +35,9 @@ def true_losses(task, rows=200_000, **options):
     return pd.Series({each.id: each.loss for each in report.scenarios})
 
 
-def coverage(task, rows, runs, **options):
+def coverage(task, rows, runs, true_rows=200_000, **options):
     """Per scenario, the share of the runs whose interval holds the true loss."""
-    truth, held = true_losses(task, **options), []
+    truth, held = true_losses(task, true_rows, **options), []
     for seed in range(runs):
         found = audit_sample(task, rows, seed, **options).scenarios
         held.append({each.id: each.interval[0] <= truth[each.id] <= each.interval[1] for each in found})

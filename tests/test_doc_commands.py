@@ -20,12 +20,11 @@ ELSEWHERE = [
     (r": dqtest ui", "tests/test_ui.py", "it serves until it is stopped"),
     (r"models:/", "tests/test_tracking.py", "it needs a registry"),
     (r"--scheduler|: dask ", "tests/test_dask.py", "it needs a cluster"),
-    (r"run paper_(regression|classifiers)", "tests/test_study.py", "a part only: all takes half an hour"),
-    (r"run paper_mismatch", "tests/test_doc_commands.py", "on stand-in rows: the real ones take an hour"),
+    (r"run paper_", "tests/test_benchmarks.py", "it needs the papers' tables"),
     (r"^examples/churn_project/", "tests/test_plugin.py", "it needs the project's files"),
     (r": pip install", ".ci/try-install", "it changes the environment"),
     (r": (make |bash .ci/run)", ".ci/run", "it runs these tests"),
-    (r"benchmarks/", "tests/test_doc_commands.py", "only loaded: it takes minutes, and gives a timing"),
+    (r"benchmarks/", "tests/test_benchmarks.py", "it needs --quick"),
 ]
 COMMAND = re.compile(r"(\w+=\S+ )*(dqtest|pytest|python|pip|make|bash|dask|mlflow)( |$)")
 # Each is added where the page leaves it to its default.
@@ -116,26 +115,9 @@ def test_the_readme_s_first_command_is_among_them():
     assert TO_RUN[ROOT / "README.md"][0].startswith("dqtest ")
 
 
-def test_what_is_not_run_names_flags_and_scripts_that_exist(dqtest_command):
+def test_what_is_not_run_names_flags_that_exist(dqtest_command):
     for command in (each for page in PAGES for each in commands_on(page) if each not in TO_RUN[page]):
         program, *words = shlex.split(command, comments=True)
-        assert all((ROOT / each).exists() for each in words if each.startswith("benchmarks/")), command
         if program == "dqtest":
             known = re.findall(r"--[a-z-]+", dqtest_command(words[0], "--help")[1])
             assert known and set(re.findall(r" (--[a-z-]+)", " ".join(words))) <= set(known), command
-
-
-def test_the_mismatch_paper_s_suite_runs_on_rows_of_its_shape(dqtest_command):
-    rows = customers(300, target="spend").rename(columns={"spend": "Age", "age": "Years"})
-    Path("mismatch").mkdir()
-    rows.assign(**{"Education-num": 1}).to_csv("mismatch/uscensus_raw.csv.gz", index=False)
-    code, out, err = dqtest_command("run", "paper_mismatch", "--data-dir", ".", "--quick", "--no-mlflow")
-    assert code == 0 and "uscensus" in out, err
-
-
-def test_the_benchmarks_find_what_they_import():
-    # The peers of that one need an environment of their own.
-    scripts = sorted({each.stem for each in (ROOT / "benchmarks").glob("*.py")} - {"corruption_alone"})
-    command = [sys.executable, "-B", "-c", f"import {', '.join(scripts)}"]
-    done = subprocess.run(command, cwd=ROOT / "benchmarks", capture_output=True, text=True)
-    assert (done.returncode, done.stdout) == (0, ""), done.stderr
