@@ -74,11 +74,11 @@ def test_a_fork_that_dies_hangs_or_answers_otherwise_costs_no_result():
                 os.kill(os.getpid(), signal.SIGKILL)
             return where()
 
-        def hangs():
+        def hangs(_):
             open("hung", "w").write(str(os.getpid()))
             time.sleep(60)
 
-        def refuses():
+        def refuses(_):
             raise RuntimeError("no device")
 
         print(len(run(dies)), os.path.exists("died"), len(forks))

@@ -4,12 +4,15 @@ import json
 from pathlib import Path
 
 import great_expectations as gx
+import numpy as np
 import pandas as pd
 import pandera.pandas as pa
 import pytest
 from samples import INPUTS, customers, refusal, scenario
 
 import dqtest
+from dqtest.schemas.profile import range_with_room
+from dqtest.table.column import Column
 
 GRID = {"held_out": True, "mechanisms": ["mcar", "mnar"], "rates": [0.02, 0.1, 0.5], "repeats": 3}
 INCOME = {"columns": ["income"], "corruptions": ["missing", "sentinel=-999", "stale"]}
@@ -245,3 +248,9 @@ def test_harm_between_the_scored_rates_is_named(model, rows):
     assert outcomes(report) == {"missing": "caught"} and "hurt before it fires" in " ".join(
         str(report).split()
     )
+
+
+@pytest.mark.parametrize("cells", [[-1.7e308, 0, 1.7e308], [0, 5e-324], [3, 3]])
+def test_a_range_with_room_holds_any_floats(cells):
+    low, high = range_with_room(Column("x", pd.Series(cells, dtype=float), blocks=np.zeros(len(cells))))
+    assert low <= min(cells) <= max(cells) <= high

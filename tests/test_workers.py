@@ -203,6 +203,26 @@ def test_a_fit_that_dies_costs_its_cell(frame):
     assert "it ended its process, with code 7" in cells[1].reason
 
 
+@pytest.mark.slow
+def test_a_model_that_dies_of_gaps_is_not_given_them_in_a_mismatch(frame):
+    def fragile(rows, labels):
+        if rows.isna().any(axis=None):
+            os._exit(7)
+        return fit(rows, labels)
+
+    found = dqtest.mismatch(fragile, frame, target="spend", splits=2, jobs=2).mismatch
+    names = {each.train for each in found.cells}
+    assert "median" in names and "native" not in names
+
+
+@pytest.mark.slow
+def test_a_worker_has_the_program_s_arguments(monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["train.py", "--depth=3"])
+    with supervised(None), unwatched({"jobs": 2}, Load(1, is_stock=False)) as runner:
+        ((worker, seen),) = runner.run([Task(lambda: (os.getpid(), sys.argv))], tuple, "")
+    assert worker != os.getpid() and seen == ["train.py", "--depth=3"]
+
+
 def test_a_time_limit_that_the_clean_data_breaks_is_refused(frame):
     def slow(rows):
         time.sleep(0.05)

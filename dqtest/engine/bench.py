@@ -89,11 +89,10 @@ class Bench:
                 moved = np.abs(shuffled.values - clean.values) * (shuffled.kept & clean.kept)
             yield np.asarray(moved if self.system.task.classes is None else moved > 0, dtype=float)
 
-    def require_the_baseline(self) -> None:
+    def require_the_baseline(self, is_a_fork: bool) -> None:
         """In another process, or under a time limit, the system must still give its clean answers."""
-        # A few rows say nothing about how long the whole table takes.
-        few_will_do = self.system.stock and not self.options.timeout
-        rows = self._witnesses if few_will_do else np.arange(self.table.rows)
+        # A fork has the very same model, and a few rows show whether it can run there.
+        rows = self._witnesses if is_a_fork and self.system.stock else np.arange(self.table.rows)
         answers = self.system.predict(self.table.frame.take(rows))
         if not isinstance(answers, Predictions):
             raise DqtestError(

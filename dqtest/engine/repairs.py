@@ -30,7 +30,7 @@ from dqtest.execution.runner import Runner
 from dqtest.metrics.measure import Draws, Measurement
 from dqtest.metrics.predictions import Predictions
 from dqtest.preflight.baseline import Baseline
-from dqtest.results.findings import Examined
+from dqtest.results.findings import Examined, rounded_loss
 from dqtest.results.outcomes import Outcome
 from dqtest.results.records import LEAST_GAIN, Finding, Repair, Scenario, Swap
 from dqtest.system.cleaners import Front, Recipe, as_in_production
@@ -243,7 +243,7 @@ class Repairer:
             if not trial or not isinstance(trial.result, Measurement):
                 return math.inf
             answered = trial.outcome(math.inf, self._bench.options) is Outcome.TOLERATED
-            return round(trial.result.loss or 0, 9) if answered else math.inf
+            return rounded_loss(trial.result.loss) if answered else math.inf
 
         before, *harms = map(harm, trials)
         helps = min(harms) < (before if math.isinf(before) else before - LEAST_GAIN * abs(before))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict, deque
 from collections.abc import Hashable, Iterable, Sequence
+from itertools import accumulate, pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -79,8 +80,8 @@ def _only_widens(edit: Edit) -> bool:
 
 
 def _predict_together(bench: Bench, batch: Sequence[_Piece]) -> list[Predictions] | None:
-    ends = np.cumsum([len(each.rows) for each in batch])
-    spans = [slice(end - len(each.rows), end) for each, end in zip(batch, ends, strict=True)]
+    sizes = [len(each.rows) for each in batch]
+    spans = starmap(slice, pairwise(accumulate(sizes, initial=0)))
     strikes = [(edit, span) for each, span in zip(batch, spans, strict=True) for edit in each.edits]
     answer = bench.predict_with_witnesses(np.concatenate([each.rows for each in batch]), strikes)
-    return None if answer is None else [answer[span] for span in spans]
+    return None if answer is None else answer.split(sizes)

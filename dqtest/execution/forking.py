@@ -44,9 +44,6 @@ class Fork:
         incoming.close()
         outgoing.close()
 
-    def kill(self) -> None:
-        os.kill(self.pid, signal.SIGKILL)
-
     def poll(self) -> int | None:
         return self._reap(os.WNOHANG)
 

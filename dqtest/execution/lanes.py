@@ -16,7 +16,7 @@ from dqtest.execution import parcels
 from dqtest.execution.ambient import Ambient
 from dqtest.execution.board import Board, Task
 from dqtest.execution.cluster import WorkerLeft
-from dqtest.execution.supervision import CAN_ISOLATE, Stopped, supervision
+from dqtest.execution.supervision import CAN_ISOLATE, supervision, unless_stopped
 from dqtest.execution.worker import Reply, Request, WorkerDied
 
 DECLINED = object()  # in place of a result
@@ -81,7 +81,7 @@ class Lane:
         """A worker gets a bundle in one message, and gives all of its results or none."""
         works, current = [each.work for each in tasks], supervision()
         if self.worker is None:
-            return (_unless_stopped(work) for work in works)
+            return map(unless_stopped, works)
         reply = self.worker.call(
             Request(parcels.dumps(partial(_each, works), self._shared), current.isolates)
         )
@@ -104,12 +104,6 @@ class Lane:
 
 def _each(works: Sequence[Callable[[], Any]]) -> list[Any]:
     return [work() for work in works]
-
-
-def _unless_stopped(work: Callable[[], Any]) -> Any:
-    if supervision().stop.is_set():
-        raise Stopped
-    return work()
 
 
 def _after_a_death(deaths: int, death: WorkerDied) -> None:

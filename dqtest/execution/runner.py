@@ -47,7 +47,7 @@ class Watcher:
 class Runner:
     """`shared` goes to each worker once, and only forks have what is `inherited`.
 
-    `check` raises unless the system answers in a worker as it does here.
+    `check` raises unless the system answers in a worker as it does here. It is told if that is a fork.
     """
 
     def __init__(
@@ -56,7 +56,7 @@ class Runner:
         load: Load,
         watcher: Watcher,
         shared: Sequence[object] = (),
-        check: Callable[[], object] = bool,
+        check: Callable[[bool], object] = bool,
         inherited: Sequence[object] = (),
     ) -> None:
         self._options, self._load, self._watcher = options, load, watcher

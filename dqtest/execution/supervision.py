@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import partial
 from tempfile import TemporaryFile
 from typing import IO, NoReturn, TypeVar
 
@@ -72,13 +73,19 @@ def supervised(timeout: float | None) -> Iterator[Supervision]:
         _CURRENT.reset(token)
 
 
+def unless_stopped(work: Callable[[], Result]) -> Result:
+    if supervision().stop.is_set():
+        raise Stopped
+    return work()
+
+
 def watched(call: Callable[[], Result]) -> Result:
     """Raises CutShort where the call is isolated and does not come back."""
     current = supervision()
-    if current.stop.is_set():
-        raise Stopped
-    if not current.isolates:
-        return call()
+    return unless_stopped(partial(_in_a_fork, call, current) if current.isolates else call)
+
+
+def _in_a_fork(call: Callable[[], Result], current: Supervision) -> Result:
     # A file, since a pipe would stay open for as long as any process that the model started.
     with TemporaryFile() as file:
         if (child := os.fork()) == 0:

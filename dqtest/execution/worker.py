@@ -24,7 +24,10 @@ from dqtest.execution.ambient import Ambient
 from dqtest.execution.forking import Fork
 from dqtest.execution.supervision import NotAtHome, how_it_ended, supervised
 
-_START = f"import json, sys; sys.path[:] = json.loads(sys.argv[1]); from {__name__} import serve; serve()"
+_START = (
+    "import json, sys; sys.path[:], sys.argv[:] = json.loads(sys.argv[1]); "
+    f"from {__name__} import serve; serve()"
+)
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 _LONGEST_FIRST_CALL = 10  # seconds
 _LONGEST_WAIT = 900  # seconds without a task, after which the run may be gone; it is started again if not
@@ -37,7 +40,7 @@ class WorkerDied(Exception):
 @dataclass(frozen=True)
 class Parcel:
     shared: Sequence[object]
-    check: Callable[[], object]  # raises if the system does not answer as it did
+    check: Callable[[bool], object]
     timeout: float | None
     ambient: Ambient
 
@@ -120,7 +123,10 @@ class Worker:
     def _end(self) -> None:
         if (process := self._process) is not None:
             with suppress(OSError):
-                os.killpg(process.pid, signal.SIGKILL) if os.name == "posix" else process.kill()
+                # Windows has no groups, and ends a process on any signal.
+                os.killpg(process.pid, signal.SIGKILL) if os.name == "posix" else os.kill(
+                    process.pid, signal.SIGTERM
+                )
             with suppress(OSError), process:  # closes its pipes, and waits
                 self._process = None
 
@@ -128,7 +134,7 @@ class Worker:
 def _spawn() -> subprocess.Popen[bytes]:
     # Not multiprocessing, which runs the user's script again.
     return subprocess.Popen(
-        [sys.executable, "-c", _START, json.dumps(list(map(str, sys.path)))],
+        [sys.executable, "-c", _START, json.dumps([list(map(str, each)) for each in (sys.path, sys.argv)])],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         env=os.environ | _ONE_THREAD,
@@ -166,13 +172,13 @@ def _serve(incoming: IO[bytes], outgoing: IO[bytes], ready: Parcel | None = None
             parcel.ambient.adopt_in_process()
             current.timeout, current.isolates = parcel.timeout, bool(parcel.timeout)
             with _on_trial() if ready else nullcontext():
-                parcel.check()
+                parcel.check(ready is not None)
             return Reply()
 
         def work() -> Reply:
             if request.isolates and not current.isolates:
                 current.isolates = True
-                parcel.check()
+                parcel.check(ready is not None)
             current.is_away = True
             try:
                 return Reply(parcels.loads(request.work, parcel.shared)(), has_cut=current.has_cut)

@@ -93,9 +93,9 @@ def run_audit(
     repairer = Repairer(bench, baseline, recipes)
     swaps = repairer.swaps() if options.cleaners else []
     retraining = _retraining(model, data, baseline, replace(options, metric=loaded.metric), watcher)
-    check: Callable[[], object] = bench.require_the_baseline if baseline.repeats else bool
+    check: Callable[[bool], object] = bench.require_the_baseline if baseline.repeats else bool
     if options.timeout:
-        check()
+        check(False)
     watcher.announce(baseline.inferences)
     with Runner(options, _load(baseline, loaded), watcher, [examiner], check, [repairer]) as runner:
         examined = examiner.run(runner, _digest(bench) if baseline.repeats and is_cached(options) else None)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from dqtest.cleaning.duplicates import first_copies
 from dqtest.cleaning.profile import profiles_of
 from dqtest.errors import DqtestError, listing
+from dqtest.execution.board import Task
 from dqtest.execution.runner import Runner, Watcher
 from dqtest.experiments.recording import record_training
 from dqtest.inference import Inference
@@ -40,7 +42,7 @@ def run_mismatch(model: Any, data: Any, options: Options, watcher: Watcher) -> A
     inferences: list[Inference] = []
     recipes, learners = load_recipes(options.cleaners, options), load_learners(model, options, inferences)
     problem = read_problem(learners, data, with_code_loaded(options), inferences)
-    recipes = recipes or usual_recipes(problem, learners, small=False)
+    recipes = recipes or usual_recipes(problem, learners, watcher, small=False)
     splits = make_splits(problem, options.splits or SPLITS)
     found = measure_matrix(problem, learners, recipes, splits, watcher, inferences)
     first = next(it for it in found.cells if it.train == it.test and it.outcome is Outcome.TOLERATED)
@@ -104,16 +106,26 @@ def _require_a_comparison(found: Mismatch) -> None:
         )
 
 
+def _any_takes_the_gaps(problem: Problem, learners: Sequence[Learner], watcher: Watcher) -> bool:
+    side = Side.of(problem, np.arange(len(problem.frame)))
+    trials = [partial(takes, Trainer(it, problem, alone=True), side, side.gappy) for it in learners]
+    load = problem.load(learners)
+    if not load.is_stock:
+        with Runner(problem.options, load, watcher, trials) as runner:
+            if runner.starts_on_workers:  # a model that dies of gaps must show that there, not here
+                return any(runner.run(list(map(Task, trials)), bool, "Trying the gaps"))
+    return any(trial() for trial in trials)
+
+
 def usual_recipes(
-    problem: Problem, learners: Sequence[Learner], small: bool, named: Sequence[Any] = ()
+    problem: Problem, learners: Sequence[Learner], watcher: Watcher, small: bool, named: Sequence[Any] = ()
 ) -> list[Recipe]:
     """Those that have something to do in this data."""
     frame, options = problem.frame, problem.options
     gappy = [it for it in profiles_of(frame, problem.coded).values() if it.had_gaps]
     if gappy:
-        side = Side.of(problem, np.arange(len(frame)))
         useful = {
-            "native": any(takes(Trainer(it, problem, alone=True), side, side.gappy) for it in learners),
+            "native": _any_takes_the_gaps(problem, learners, watcher),
             "delete": small
             or "budget" not in options.stated,  # it would fail a gate by the rows that it drops
             "mean": not small and any(each.is_ordered for each in gappy),

@@ -43,7 +43,7 @@ class Retraining:
         named = [*[options.cleaner] * (options.cleaner is not None and not makes_inputs), *options.cleaners]
         self._recipes = load_recipes(named, options)
         if len(self._recipes) < 2:
-            self._recipes = usual_recipes(problem, self._learners, small=True, named=named)
+            self._recipes = usual_recipes(problem, self._learners, watcher, small=True, named=named)
         rows, training_rows = problem.table.rows, problem.table.rows - baseline.table.rows
         self._splits = given_splits(training_rows, rows, options.splits or SPLITS, options.seed)
         small = replace(options, **SMALL_STUDY, ranking="permutation", stated=frozenset(SMALL_STUDY))  # type: ignore[arg-type]

@@ -54,7 +54,7 @@ class Learned:
     def let_through(self) -> list[Scenario]:
         """The harmful scenarios that no schema caught, lowest rate first."""
         harmful = [it for it in self.scenarios if it.outcome.is_harmful and it.mechanism != WORST_CASE]
-        return sorted(harmful, key=lambda each: (each.rate, -_rounded(each.loss)))
+        return sorted(harmful, key=lambda each: (each.rate, -rounded_loss(each.loss)))
 
 
 @dataclass(kw_only=True)
@@ -142,19 +142,19 @@ def _finding(
     )
     return (
         finding.breaking_rate or math.inf,
-        -_rounded(scenario.loss),
+        -rounded_loss(scenario.loss),
         about.scope is Scope.SCATTERED,
     ), finding
 
 
-def _rounded(loss: float | None) -> float:
+def rounded_loss(loss: float | None) -> float:
     """So that the last bit of a sum does not choose between equal losses."""
     return round(loss or 0, 9)
 
 
 def _mildness(examined: Examined) -> float:
     return -max(
-        (_rounded(each.loss) for each in examined.scenarios if each.loss is not None), default=-math.inf
+        (rounded_loss(each.loss) for each in examined.scenarios if each.loss is not None), default=-math.inf
     )
 
 
@@ -167,7 +167,7 @@ def _evidence(examined: Examined) -> Scenario:
             key=lambda each: (
                 not each.breach,
                 each.gate is Gate.OUTAGE,
-                -_rounded(each.loss),
+                -rounded_loss(each.loss),
                 each.rate,
             ),
         )
@@ -180,7 +180,7 @@ def _evidence(examined: Examined) -> Scenario:
     ]
     return min(
         tried or examined.scenarios,
-        key=lambda each: (each.outcome is not Outcome.CAUGHT, -_rounded(each.loss)),
+        key=lambda each: (each.outcome is not Outcome.CAUGHT, -rounded_loss(each.loss)),
     )
 
 

@@ -48,7 +48,7 @@ def common_levels(column: Column) -> list[Any]:
 def range_with_room(column: Column, room: float = _ROOM, keep_sign: bool = True) -> tuple[float, float]:
     """Round numbers beyond the extremes. The room stops at zero, since a sign is seldom chance."""
     low, high = float(column.finite.min()), float(column.finite.max())
-    span = (high - low) or abs(high) or 1
+    span = min(max((high - low) or abs(high) or 1, 1e-300), 1e300)  # the ends of the floats cannot be rounded
     lower, upper = low - room * span, high + room * span
     if keep_sign:
         lower, upper = max(lower, 0) if low >= 0 else lower, min(upper, 0) if low < 0 >= high else upper

@@ -7,18 +7,15 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
-from dqtest.arrays import Array
+from dqtest.arrays import Array, Item
 from dqtest.metrics.predictions import Predictions
 from dqtest.system.calling import Answer, Predict, ask
 from dqtest.system.failures import Failure, FailureReader
 from dqtest.system.task import Classification, Task
-
-Item = TypeVar("Item")
 
 BATCH_ROWS = 20_000  # by which the fixed cost of a call no longer matters
 
