@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 import pandera.pandas as pa
 import pytest
-from samples import INPUTS, customers, refusal, scenario
+from samples import INPUTS, customers, every_kind_of_column, refusal, scenario
 
 import dqtest
+from dqtest.engine.screening import _distinct
 from dqtest.schemas.profile import range_with_room
 from dqtest.table.column import Column
 
@@ -254,3 +255,11 @@ def test_harm_between_the_scored_rates_is_named(model, rows):
 def test_a_range_with_room_holds_any_floats(cells):
     low, high = range_with_room(Column("x", pd.Series(cells, dtype=float), blocks=np.zeros(len(cells))))
     assert low <= min(cells) <= max(cells) <= high
+
+
+@pytest.mark.parametrize("name", every_kind_of_column())
+def test_each_cell_is_weighed_as_the_first_that_is_like_it(name):
+    values = every_kind_of_column()[name].reset_index(drop=True)
+    values = values.mask(values.index % 5 == 1)
+    firsts, codes = _distinct(values)
+    assert list(map(repr, values.take(firsts[codes]))) == list(map(repr, values))

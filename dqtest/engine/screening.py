@@ -17,7 +17,7 @@ from dqtest.corruptions.corruption import Fault
 from dqtest.engine.selections import Selection
 from dqtest.execution.once import Once
 from dqtest.schemas.schema import Schema, Validate, Validation
-from dqtest.table.column import Kind
+from dqtest.table.column import Kind, with_index
 from dqtest.table.edits import Edit, Vectors, joined
 
 _ROUNDING = 1e-9
@@ -106,7 +106,7 @@ class Screening:
             return self._wholly_struck[vector]
         frame = self._screen.frame.copy(deep=False)
         for place, edit in enumerate(self._edits[vector]):
-            frame[edit.column.name] = edit.mixed(masks[place % len(masks)]).set_axis(frame.index)
+            frame[edit.column.name] = with_index(edit.mixed(masks[place % len(masks)]), frame.index)
         with self._screen.turn:
             try:
                 validation = validate(self._fault.reshape(frame) if self._fault.reshapes_frame else frame)
@@ -146,10 +146,10 @@ class Screening:
 
 def _distinct(values: pd.Series[Any]) -> tuple[Array, Array]:
     """The place of each distinct value, and each row's among those. 1, 1.0 and True are distinct."""
-    keys = np.arange(len(values))
+    codes = np.arange(len(values))
     with suppress(TypeError):  # lists and the like cannot be hashed
-        keys = pd.factorize(values)[0]
+        codes = pd.factorize(values, use_na_sentinel=False)[0]
     if values.dtype == object:
-        keys = keys + (len(values) + 1) * pd.factorize(np.array(list(map(type, values.tolist()))))[0]
-    codes = pd.factorize(keys)[0]
+        types = pd.factorize(np.fromiter(map(type, values.tolist()), dtype=object))[0]
+        codes = pd.factorize(codes + len(values) * types)[0]
     return np.flatnonzero(is_first(codes)), codes

@@ -30,11 +30,13 @@ def is_numeric(values: Any) -> bool:
 
 
 def numbers(values: Any) -> Any:
+    if isinstance(values.dtype, np.dtype) and values.dtype.kind in "iuf":
+        return np.asarray(values.array, dtype=float)
     return pd.to_numeric(values, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
 
 
 def gaps(values: Any) -> Any:
-    return values.isna().to_numpy()
+    return np.asarray(values.array.isna())
 
 
 def spelled_none(values: Any) -> Any:
@@ -77,8 +79,9 @@ def unknown_level(values: Any, levels: list[Any]) -> Any:
 
 
 def commonest_value(values: Any, besides: list[Any]) -> Any:
-    counts = values[other_than(values, besides)].value_counts()
-    return one_of(values, counts.index[:1].tolist())
+    codes = pd.factorize(values.array)[0]
+    counted = ~one_of(values, besides) & (codes >= 0)
+    return counted & (codes == np.bincount(codes[counted], minlength=1).argmax())
 
 
 def unusual_for_level(frame: Any, column: Any, by: Any, ranges: dict[Any, tuple[float, float]]) -> Any:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -42,8 +42,9 @@ def relations_of(
         for other in islice(_partners(column, usable, associations), _PARTNERS)
         for pair in ((column, other), (other, column))
     )
+    parts = [frame[folds == fold] for fold in range(_FOLDS)]
     for fit in (fit for pair in pairs for fit in _fits(*pair)):
-        hits = [fit(folds != fold).hits(frame[folds == fold]) for fold in range(_FOLDS)]
+        hits = [fit(folds != fold).hits(part) for fold, part in enumerate(parts)]
         yield fit(folds >= 0), np.concatenate(hits)
 
 
@@ -60,32 +61,42 @@ def _partners(column: Column, usable: Sequence[Column], associations: Associatio
 
 def _fits(column: Column, by: Column) -> list[Fit]:
     if _is_number(column):
-        return [partial(_ranges, column, by, tail) for tail in _TAILS]
+        groups = _Groups.of(column, by)
+        return [partial(_ranges, column, by, groups, tail) for tail in _TAILS]
     return [] if _is_number(by) else [partial(_pairs, column, by, rarity) for rarity in _RARE_PAIRS]
 
 
-def _ranges(column: Column, by: Column, tail: float, rows: Mask) -> Rule:
-    rows = rows & np.isfinite(column.numbers)
-    keys: list[Any]
-    if _is_number(by):
-        groups = int(np.clip(len(by) // _ROWS_PER_GROUP, 2, _MOST_GROUPS))
-        cuts = np.quantile(by.finite, np.arange(1, groups + 1) / groups, method="nearest")
-        keys = sorted(set(rounded(np.unique(by.finite) if len(by.levels) <= groups else cuts, by, up=True)))
-        places, condition = np.searchsorted(keys, by.numbers), conditions.unusual_for_value
-    else:
-        keys = common_levels(by)
-        places, condition = pd.Index(keys).get_indexer(pd.Index(by.values)), conditions.unusual_for_level
-    ranges = {}
-    for place, key in enumerate(keys):
-        values: Array = column.numbers[rows & (places == place)]
-        low, high = np.quantile(
-            values if len(values) >= _ROWS_PER_GROUP / 5 else column.finite, [tail, 1 - tail]
-        )
-        ranges[key] = (
-            *rounded(np.array([low]), column, up=False),
-            *rounded(np.array([high]), column, up=True),
-        )
-    return Rule((column.name, by.name), condition, (ranges,))
+class _Groups(NamedTuple):
+    """A column's rows that have a number, grouped by another column."""
+
+    condition: Callable[..., Any]
+    rows: dict[Any, Array]
+
+    @classmethod
+    def of(cls, column: Column, by: Column) -> _Groups:
+        keys: list[Any]
+        if _is_number(by):
+            groups = int(np.clip(len(by) // _ROWS_PER_GROUP, 2, _MOST_GROUPS))
+            cuts = np.quantile(by.finite, np.arange(1, groups + 1) / groups, method="nearest")
+            keys = sorted(
+                set(rounded(np.unique(by.finite) if len(by.levels) <= groups else cuts, by, up=True))
+            )
+            places, condition = np.searchsorted(keys, by.numbers), conditions.unusual_for_value
+        else:
+            keys = common_levels(by)
+            places, condition = pd.Index(keys).get_indexer(pd.Index(by.values)), conditions.unusual_for_level
+        places[~np.isfinite(column.numbers)] = -1
+        return cls(condition, {key: np.flatnonzero(places == place) for place, key in enumerate(keys)})
+
+
+def _ranges(column: Column, by: Column, groups: _Groups, tail: float, rows: Mask) -> Rule:
+    def ends(own: Array) -> Array:
+        values = column.numbers[own[rows[own]]]
+        return np.quantile(values if len(values) >= _ROWS_PER_GROUP / 5 else column.finite, [tail, 1 - tail])
+
+    lows, highs = np.reshape(list(map(ends, groups.rows.values())), (-1, 2)).T
+    ranges = zip(rounded(lows, column, up=False), rounded(highs, column, up=True), strict=True)
+    return Rule((column.name, by.name), groups.condition, (dict(zip(groups.rows, ranges, strict=True)),))
 
 
 def _pairs(column: Column, by: Column, rarity: float, rows: Mask) -> Rule:

@@ -17,7 +17,7 @@ from dqtest.corruptions.training import duplicated_rows
 from dqtest.errors import NotApplicable
 from dqtest.retraining.problem import Problem
 from dqtest.retraining.variants import Side
-from dqtest.table.column import Column
+from dqtest.table.column import Column, with_index
 from dqtest.table.edits import with_columns
 
 
@@ -71,7 +71,7 @@ class Striker:
                 )
                 mask = self._mask(strike, fault.columns[0], repeat)
                 changed |= {
-                    it.column.name: it.mixed(mask).set_axis(side.frame.index)
+                    it.column.name: with_index(it.mixed(mask), side.frame.index)
                     for it in fault.edits(seed, 1)[0]
                 }
         return replace(side, frame=with_columns(side.frame, changed))
