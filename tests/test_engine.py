@@ -15,7 +15,13 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neighbors import RadiusNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, PolynomialFeatures, scale
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    OneHotEncoder,
+    PolynomialFeatures,
+    StandardScaler,
+    scale,
+)
 from xgboost import XGBRegressor
 
 import dqtest
@@ -381,3 +387,14 @@ class OwnImputer(SimpleImputer):
 def test_only_library_parts_are_trusted_to_score_rows_alone(step, stock):
     model = fitted(make_pipeline(make_column_transformer((step, ["visits"])), LogisticRegression()))
     assert is_stock(model) is stock
+
+
+def test_the_noise_of_float32_does_not_order_the_findings():
+    rows = pd.DataFrame(np.random.default_rng(1).normal(size=(700, 3)).astype("float32"), columns=list("abc"))
+    rows["y"] = 3 * rows["a"] + rows["b"] + np.random.default_rng(2).normal(size=700)
+    model = make_pipeline(SimpleImputer(), StandardScaler(), Ridge()).fit(
+        rows[:500][list("abc")], rows["y"][:500]
+    )
+    grid = {"corruptions": "none,missing,numbers_as_text", "mechanisms": "mcar", "repeats": 3}
+    fast, direct = (dqtest.audit(model, rows[500:], engine=it, **grid).findings for it in ("auto", "direct"))
+    assert [each.scenario for each in fast] == [each.scenario for each in direct]

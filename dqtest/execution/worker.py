@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import pickle
@@ -25,7 +26,7 @@ from dqtest.execution.forking import Fork
 from dqtest.execution.supervision import NotAtHome, how_it_ended, supervised
 
 _START = (
-    "import json, sys; sys.path[:], sys.argv[:] = json.loads(sys.argv[1]); "
+    "import gc, json, sys; gc.disable(); sys.path[:], sys.argv[:] = json.loads(sys.argv[1]); "
     f"from {__name__} import serve; serve()"
 )
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
@@ -169,6 +170,9 @@ def _serve(incoming: IO[bytes], outgoing: IO[bytes], ready: Parcel | None = None
             nonlocal parcel
             greeting = messages.get()
             parcel = ready or pickle.loads(greeting)
+            # The imports' objects stay for good, so no collection is spent on them, now or later.
+            gc.freeze()
+            gc.enable()
             parcel.ambient.adopt_in_process()
             current.timeout, current.isolates = parcel.timeout, bool(parcel.timeout)
             with _on_trial() if ready else nullcontext():

@@ -148,8 +148,8 @@ def _finding(
 
 
 def rounded_loss(loss: float | None) -> float:
-    """So that the last bit of a sum does not choose between equal losses."""
-    return round(loss or 0, 9)
+    """So that the last bits of a model's float32 sums do not choose between equal losses."""
+    return round(loss or 0, 6)
 
 
 def _mildness(examined: Examined) -> float:
