@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ from dqtest.retraining.plan import Plan
 from dqtest.retraining.problem import Problem
 from dqtest.retraining.reading import read_problem
 from dqtest.retraining.splits import Split, make_splits
+from dqtest.retraining.subject import Subject
 from dqtest.retraining.trainer import Trainer
 from dqtest.system.cleaners import distinct
 from dqtest.system.code import with_code_loaded
@@ -100,8 +102,7 @@ class Studying:
         subjects = [each for course in courses for each in course.subjects]
         shared = [*courses, *subjects, *(each for fault, _, recipes in faults for each in (fault, *recipes))]
         with Runner(self._plan.options, self._load, watcher, shared) as runner:
-            if runner.starts_on_workers:  # a model that dies of gaps must show that there, not here
-                runner.run([Task(each.takes_any_gaps) for each in subjects], bool, "Starting workers")
+            timed = self._try_on_workers(runner, announce is not None) if runner.starts_on_workers else {}
             for course in courses:
                 if filled := [each.name for each in course.subjects if each.needs_filling]:
                     says = (
@@ -109,13 +110,23 @@ class Studying:
                     )
                     course.problem.inferences.append(Inference(says, "--na-values"))
             if announce:
-                announce(self._outlook(runner.width))
+                announce(self._outlook(runner.width, timed))
             run_courses(courses, runner)
         return self._concluded()
 
-    def _outlook(self, width: int) -> Inference:
+    def _try_on_workers(self, runner: Runner, with_times: bool) -> dict[Subject, float]:
+        """A model that dies of gaps must show that there, not here. Returns the seconds of a fit of each."""
+        pairs = [(course, each) for course in self._courses for each in course.subjects]
+        timings = [Task(partial(course.time_a_fit, each)) for course, each in pairs if with_times]
+        trials: list[Task[float]] = [Task(each.takes_any_gaps) for _, each in pairs]
+        found = runner.run([*trials, *timings], float, "Starting workers")
+        for (_, subject), takes_them in zip(pairs, found, strict=False):
+            subject.adopt_what_it_takes(bool(takes_them))
+        return {subject: seconds for (_, subject), seconds in zip(pairs, found[len(pairs) :], strict=False)}
+
+    def _outlook(self, width: int, timed: Mapping[Subject, float]) -> Inference:
         """It is shown and not stored, since it depends on the machine."""
-        fits, seconds = np.sum([each.foresee() for each in self._courses], axis=0)
+        fits, seconds = np.sum([each.foresee(timed) for each in self._courses], axis=0)
         return Inference(
             f"It takes up to {int(fits):,} fits, and about {duration(seconds / width)}.", "--repeats"
         )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from itertools import islice, product
@@ -20,6 +20,7 @@ from dqtest.execution.cache import Numbers
 from dqtest.execution.digests import digest_of, key_from
 from dqtest.execution.once import Latest, Once
 from dqtest.execution.runner import Runner
+from dqtest.execution.supervision import supervision
 from dqtest.results.trials import Condition, Trials
 from dqtest.retraining.fold import BLOCKS, Fold
 from dqtest.retraining.plan import Plan
@@ -97,13 +98,18 @@ class Course:
         kept = len(trainers) * max(len(it) + len(plan.column_shares) for *_, it in plan.faults)
         self._systems: Once[System | Failure] = Once(kept if options.strike == "test" else 0)
 
-    def foresee(self) -> tuple[int, float]:
+    def time_a_fit(self, subject: Subject) -> float:
+        if supervision().is_away:
+            subject.takes_any_gaps()  # a small fit, since a worker's first one pays for imports
+        started = time.perf_counter()
+        self.reference(subject, {}, 0)
+        return time.perf_counter() - started
+
+    def foresee(self, timed: Mapping[Subject, float]) -> tuple[int, float]:
         """How many fits there are at most, and about how many seconds of work; from a few of them."""
         plan, fits, seconds, tables = self.plan, 0, 0.0, 0
         for subject in self.subjects:
-            started = time.perf_counter()
-            self.reference(subject, {}, 0)
-            taken = time.perf_counter() - started
+            taken = timed.get(subject) or self.time_a_fit(subject)
             own = subject.fits_to_prepare(plan.options.tune, self.ranking) + plan.repeats
             for corruption, _, recipes in plan.faults:
                 sizes = self._sizes(corruption)

@@ -62,6 +62,9 @@ class Subject:
     def takes_any_gaps(self) -> bool:
         return self._accepts.get(None, lambda: takes(self.trainer, self._train, list(self._train.frame)))
 
+    def adopt_what_it_takes(self, takes_any_gaps: bool) -> None:
+        self._accepts.get(None, lambda: takes_any_gaps)
+
     def accepts(self, gaps_in: Sequence[Hashable]) -> bool:
         names = tuple(name for name in self._train.frame.columns if name in gaps_in)
         if not names or self.takes_any_gaps():
