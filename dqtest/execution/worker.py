@@ -124,10 +124,10 @@ class Worker:
     def _end(self) -> None:
         if (process := self._process) is not None:
             with suppress(OSError):
-                # Windows has no groups, and ends a process on any signal.
-                os.killpg(process.pid, signal.SIGKILL) if os.name == "posix" else os.kill(
-                    process.pid, signal.SIGTERM
-                )
+                if os.name == "posix":
+                    os.killpg(process.pid, signal.SIGKILL)
+                else:
+                    os.kill(process.pid, signal.SIGTERM)
             with suppress(OSError), process:  # closes its pipes, and waits
                 self._process = None
 

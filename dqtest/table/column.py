@@ -97,15 +97,18 @@ class Column:
         self.name = name
         self.label = str(name)
         self.values = with_index(values, pd.RangeIndex(len(values)))
-        self.cells = cells_of(values)
         self._blocks = blocks
+
+    @property
+    def cells(self) -> Cells:
+        return cells_of(self.values)
 
     @property
     def blocks(self) -> Array:
         return self._blocks() if callable(self._blocks) else self._blocks
 
     def __len__(self) -> int:
-        return len(self.cells)
+        return len(self.values)
 
     @cached_property
     def _coded(self) -> tuple[Array, Cells] | None:
@@ -204,7 +207,7 @@ class Column:
         return by_row
 
     def as_objects(self) -> Array:
-        if holds_plain_numbers(self.cells) and self.cells.dtype.kind != "f":
+        if holds_plain_numbers(self.values) and self.values.dtype.kind != "f":
             # Whole numbers repeat, and each distinct one needs only one object.
             return np.asarray(self._distinct, dtype=object)[self.codes]
         return self.values.astype(object).to_numpy()

@@ -37,12 +37,12 @@ class Edit:
     @cached_property
     def cast(self) -> pd.Series[Any]:
         """The clean values in the struck ones' dtype: one NaN turns a whole integer column to float."""
-        return self.column.values if self._cast is self.column.cells else as_series(self._cast)
+        return self.column.values if self._new.dtype is self.column.values.dtype else as_series(self._cast)
 
     @cached_property
     def _cast(self) -> Cells:
         column, dtype = self.column, self._new.dtype
-        if dtype is column.cells.dtype:
+        if dtype is column.values.dtype:
             return column.cells
         return column.as_objects() if is_object_dtype(dtype) else cells_of(column.values.astype(dtype))
 

@@ -32,7 +32,7 @@ class _Blocks:
 
     @cached_property
     def _drawn(self) -> Array:
-        count = min(BLOCKS, self._rows // 2)
+        count = min(BLOCKS, self._rows // 2) or 1
         blocks = np.tile(np.arange(count), self._rows // count + 1)[: self._rows]
         generator(self._seed, "blocks").shuffle(blocks)
         return blocks
