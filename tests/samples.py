@@ -1,7 +1,10 @@
 """Small synthetic tables and models that the tests share."""
 
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
@@ -76,6 +79,15 @@ def every_kind_of_column(rows=120):
             "date": moments.dt.date,
             "date_text": moments.dt.strftime("%Y-%m-%d %H:%M:%S").mask(gaps),
             "duration": moments - moments.min(),
+            "arrow_timestamp": moments.astype("timestamp[ns][pyarrow]").mask(gaps),
+            "arrow_date": moments.dt.date.astype("date32[pyarrow]"),
+            "arrow_decimal": pd.Series(
+                [Decimal(f"{it}.25") for it in whole], dtype=pd.ArrowDtype(pa.decimal128(8, 2))
+            ),
+            "arrow_levels": pd.arrays.ArrowExtensionArray(pa.array(words.tolist()).dictionary_encode()),
+            "sparse_float": pd.arrays.SparseArray(whole / 7, fill_value=0),
+            "sparse_int": pd.arrays.SparseArray(whole),
+            "sparse_flag": pd.arrays.SparseArray(whole > 400),
             "lists": [[each] for each in whole],
         }
     )

@@ -76,7 +76,7 @@ def test_the_contract(name):
 
 @pytest.mark.parametrize("name", FILLERS)
 def test_gaps_get_values_that_the_column_could_hold(name):
-    frame = awkward().drop(columns="lists")
+    frame = awkward().drop(columns=["lists", "sparse_flag"])  # pandas can put no gap in that one
     holed = frame.mask(np.random.default_rng(1).random(frame.shape) < 0.2)
     cleaned = make_cleaner(name).fit(frame).transform(holed)
     assert not cleaned.isna().any(axis=None)

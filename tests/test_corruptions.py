@@ -139,6 +139,20 @@ def test_any_numbers_are_corrupted_or_declined(numbers, name):
     assert cells(edit.mixed(~edit.changed)) == cells(values)
 
 
+@pytest.mark.parametrize("name", ["sparse_float", "sparse_int", "sparse_flag"])
+def test_a_sparse_column_loses_what_a_dense_one_does(name):
+    def system(rows):
+        return np.nan_to_num(np.asarray(rows[name], dtype=float), nan=3)
+
+    sparse = every_kind_of_column()[[name]]
+    found, expected = (
+        dqtest.audit(system, it, labels=False, task="regression", mechanisms="mnar", repeats=2).scenarios
+        for it in (sparse, sparse.sparse.to_dense())
+    )
+    assert [(it.id, it.outcome) for it in found] == [(it.id, it.outcome) for it in expected]
+    assert [it.loss for it in found] == pytest.approx([it.loss for it in expected])
+
+
 def test_every_kind_of_column_goes_through_a_whole_audit():
     table = every_kind_of_column()
     seen = set()

@@ -25,6 +25,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassif
 from sklearn.pipeline import make_pipeline
 
 import dqtest
+from dqtest.engine.examine import Examiner
 from dqtest.execution.cache import Cache
 from dqtest.execution.digests import digest_of
 
@@ -314,3 +315,20 @@ def test_the_libraries_settings_and_a_users_accessor_count(monkeypatch):
     with np.errstate(all="raise"):
         digests.append(digest_of(system))
     assert None not in digests and len(set(digests)) == 4
+
+
+def test_an_interrupted_run_says_that_it_can_go_on(files, dqtest_command, monkeypatch):
+    learn, tasks = Examiner.learn, iter(range(2))
+
+    def until_ctrl_c(*arguments):
+        if next(tasks, None) is None:
+            raise KeyboardInterrupt
+        return learn(*arguments)
+
+    command = ["audit", *files, "--corruptions=missing", "--cache=kept", "--jobs=1", "--no-mlflow"]
+    with monkeypatch.context() as patch:
+        patch.setattr(Examiner, "learn", until_ctrl_c)
+        code, out, _ = dqtest_command(*command)
+    assert code == 130 and "the same command goes on" in out
+    out = dqtest_command(*command)[1]
+    assert " 2 of " in out and "goes on" not in out

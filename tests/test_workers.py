@@ -180,6 +180,7 @@ def test_a_death_or_a_hang_costs_its_scenario_and_no_other(frame, system, option
     )
     lost = scenario(report, "income|missing|mcar|0.5")
     assert (lost.outcome, lost.reason) == ("crash", reason)
+    assert "--expected-errors" not in str(report)
     others = [
         (it.loss, own.loss)
         for it, own in zip(report.scenarios, sound.scenarios, strict=True)

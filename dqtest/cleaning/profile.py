@@ -10,7 +10,7 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 
 from dqtest.arrays import Array, Mask
-from dqtest.table.column import Kind, kind_of
+from dqtest.table.column import Kind, dense, kind_of
 from dqtest.table.dates import are_iso_dates
 from dqtest.table.edits import fitted_to
 
@@ -22,7 +22,9 @@ def gaps_in(values: pd.Series[Any]) -> Mask:
     """NaN, None, NaT and the empty string."""
     gaps: Mask = np.asarray(pd.isna(values.array))
     if values.dtype.kind in "OU":
-        gaps = gaps | values.isin([""]).to_numpy()
+        # Arrow refuses to look for text among decimals and the like.
+        is_arrows = isinstance(values.dtype, pd.ArrowDtype) and values.dtype.kind == "O"
+        gaps = gaps | (values.astype(object) if is_arrows else values).isin([""]).to_numpy()
     return gaps
 
 
@@ -33,7 +35,7 @@ class Profile:
         gaps = gaps_in(values)
         present = pd.Series(values.array[~gaps], dtype=values.dtype, copy=False) if gaps.any() else values
         self.had_gaps, self.kind = bool(gaps.any()), kind_of(present)
-        self._example = _dense(pd.Series(present.array[:1].copy(), dtype=values.dtype, copy=False))
+        self._example = dense(pd.Series(present.array[:1].copy(), dtype=values.dtype, copy=False))
 
         self.levels: pd.Index[Any] | None = None  # by point, if only values that were seen are valid
         if self.kind is Kind.NUMBER and not is_coded and values.dtype != object:
@@ -92,7 +94,7 @@ class Profile:
         return self.levels.take(np.searchsorted((self.points[1:] + self.points[:-1]) / 2, points))
 
     def write(self, values: pd.Series[Any], where: Mask, new: Any) -> pd.Series[Any]:
-        values = _dense(values)
+        values = dense(values)
         if isinstance(values.dtype, pd.CategoricalDtype):
             new = np.broadcast_to(np.asarray(new, dtype=object), int(where.sum()))
             values = with_levels(values, pd.unique(new))
@@ -113,7 +115,9 @@ class Profile:
         """In the training dtype if that loses nothing: one gap turns whole numbers into floats."""
         if self.is_empty:
             return values.infer_objects()
-        if values.dtype == self._example.dtype or isinstance(values.dtype, pd.CategoricalDtype):
+        if values.dtype == self._example.dtype or isinstance(
+            values.dtype, pd.CategoricalDtype | pd.SparseDtype
+        ):
             return values
         return fitted_to(values, self._example)
 
@@ -150,11 +154,6 @@ def profiles_of(frame: pd.DataFrame, coded: Collection[Hashable]) -> dict[Hashab
 def with_levels(values: pd.Series[Any], levels: Collection[Any]) -> pd.Series[Any]:
     """New levels go last, so that every known level keeps its code."""
     return values.cat.add_categories([each for each in levels if each not in values.cat.categories])
-
-
-def _dense(values: pd.Series[Any]) -> pd.Series[Any]:
-    is_sparse = isinstance(values.dtype, pd.SparseDtype)
-    return pd.Series(np.asarray(values), values.index, name=values.name) if is_sparse else values
 
 
 def _seconds(values: pd.Series[Any]) -> Array:

@@ -25,6 +25,8 @@ from dqtest.table.column import Cells, Column, Kind
 def missing(column: Column, *_: object) -> Array | pd.Series[Any]:
     if column.values.dtype in (object, np.float64):
         return np.full(len(column), np.nan, dtype=column.values.dtype)
+    if isinstance(column.values.dtype, pd.SparseDtype):
+        return np.full(len(column), np.nan)
     return column.values.where(np.zeros(len(column), dtype=bool))
 
 

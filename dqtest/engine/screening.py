@@ -17,7 +17,7 @@ from dqtest.corruptions.corruption import Fault
 from dqtest.engine.selections import Selection
 from dqtest.execution.once import Once
 from dqtest.schemas.schema import Schema, Validate, Validation
-from dqtest.table.column import Kind, with_index
+from dqtest.table.column import Kind, holds_plain_numbers, with_index
 from dqtest.table.edits import Edit, Vectors, joined
 
 _ROUNDING = 1e-9
@@ -151,5 +151,7 @@ def _distinct(values: pd.Series[Any]) -> tuple[Array, Array]:
         codes = pd.factorize(values, use_na_sentinel=False)[0]
     if values.dtype == object:
         types = pd.factorize(np.fromiter(map(type, values.tolist()), dtype=object))[0]
-        codes = pd.factorize(codes + len(values) * types)[0]
+        codes = codes + len(values) * types
+    if not holds_plain_numbers(values):  # Arrow's dictionaries keep codes of their own
+        codes = pd.factorize(codes)[0]
     return np.flatnonzero(is_first(codes)), codes

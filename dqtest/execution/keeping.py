@@ -29,7 +29,7 @@ class Keeper:
         self._cache = Cache(folder, options.cache_size) if folder else None
         self._from = self._next_write = time.monotonic() + LONG * (not is_named)
         self._waiting: list[tuple[str, Any]] = []
-        self._asked = self._reused = 0
+        self._asked = self._reused = self._written = 0
 
     def found(self, tasks: Sequence[Task[Result]], kind: Any) -> dict[Task[Result], Result]:
         stored = self._cache.read([it.key for it in tasks if it.key], kind) if self._cache else {}
@@ -46,6 +46,7 @@ class Keeper:
     def flush(self) -> None:
         if self._cache and self._waiting and time.monotonic() >= self._next_write:
             self._cache.write(self._waiting)
+            self._written += len(self._waiting)
             self._waiting, self._next_write = [], time.monotonic() + _BETWEEN_WRITES
 
     def close(self, announce: Announce) -> None:
@@ -54,9 +55,12 @@ class Keeper:
         self._next_write = self._from
         self.flush()
         self._cache.close()
-        said = [f"{self._reused:,} of {self._asked:,} tasks were finished in an earlier run."] * bool(
-            self._reused
-        )
-        said += [f"Finished tasks could not be kept ({self._cache.trouble})."] * bool(self._cache.trouble)
+        said = []
+        if self._reused:
+            said.append(f"{self._reused:,} of {self._asked:,} tasks were finished in an earlier run.")
+        if self._cache.trouble:
+            said.append(f"Finished tasks could not be kept ({self._cache.trouble}).")
+        elif self._written and supervision().stop.is_set():
+            said.append("The finished tasks are kept, and the same command goes on from them.")
         if said:
             announce([Inference(each, "--cache") for each in said])

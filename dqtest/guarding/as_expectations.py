@@ -38,10 +38,17 @@ _EQUALS = {
 
 def has_an_equal(check: Rule | Strict, design: Design) -> bool:
     if isinstance(check, Rule):
-        return check.of_values and check.condition in _EQUALS
-    # It has no name for an Arrow dtype.
-    is_arrow = check.name == "is_numeric" and isinstance(design.dtypes[check.column], pd.ArrowDtype)
-    return check.name in _STRICT_EQUALS and not is_arrow
+        is_comparable = check.condition is conditions.gaps or _is_comparable(design.dtypes[check.columns[0]])
+        return check.of_values and check.condition in _EQUALS and is_comparable
+    dtype = design.dtypes[check.column]
+    if check.name == "is_numeric" and isinstance(dtype, pd.ArrowDtype):  # it has no name for that dtype
+        return False
+    return check.name in _STRICT_EQUALS and (check.name == "not_nullable" or _is_comparable(dtype))
+
+
+def _is_comparable(dtype: Any) -> bool:
+    """Great Expectations raises on sparse values, and on Arrow's but for numbers and text."""
+    return dtype.kind in "iufU" if isinstance(dtype, pd.ArrowDtype) else not isinstance(dtype, pd.SparseDtype)
 
 
 def as_json_text(design: Design) -> str:

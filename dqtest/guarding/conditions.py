@@ -29,10 +29,16 @@ def is_numeric(values: Any) -> bool:
     return has_numeric_dtype(values) or pd.api.types.infer_dtype(values.dropna().astype(object)) in kinds
 
 
+def plain(values: Any) -> Any:
+    """pandas cannot compare or convert Arrow's dates and decimals as it does others."""
+    is_arrows = isinstance(values.dtype, pd.ArrowDtype) and values.dtype.kind not in "iuf"
+    return values.astype(object) if is_arrows else values
+
+
 def numbers(values: Any) -> Any:
     if isinstance(values.dtype, np.dtype) and values.dtype.kind in "iuf":
         return np.asarray(values.array, dtype=float)
-    return pd.to_numeric(values, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+    return pd.to_numeric(plain(values), errors="coerce").to_numpy(dtype=float, na_value=np.nan)
 
 
 def gaps(values: Any) -> Any:
@@ -67,7 +73,7 @@ def before(values: Any, year: int) -> Any:
 
 
 def one_of(values: Any, levels: list[Any]) -> Any:
-    return values.isin(levels).to_numpy(dtype=bool)
+    return plain(values).isin(levels).to_numpy(dtype=bool)
 
 
 def other_than(values: Any, levels: list[Any]) -> Any:

@@ -70,7 +70,7 @@ def rules_of(column: Column) -> Iterator[Rule]:
         yield from (rule(conditions.other_than, [each]) for each in levels[:1])
         yield rule(conditions.commonest_value, levels)
     elif column.kind is Kind.DATE and len(column.finite):
-        years = pd.to_datetime(column.levels, utc=True, format="ISO8601", errors="coerce").year
+        years = column.moments.year
         yield rule(conditions.before, int(2 * years.min() - years.max() - 1), of_values=True)
     elif is_true_category(column):
         known = common_levels(column)

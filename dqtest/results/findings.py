@@ -117,7 +117,8 @@ def _finding(
         )
     elif scenario.outcome is Outcome.CRASH and (about.routine_for or about.scope is Scope.SCATTERED):
         advice = "Give the encoder a rule for unknown levels." if not about.is_gap else "Impute the gaps."
-        advice += " If it refuses on purpose, name the error in --expected-errors."
+        if not str(scenario.reason).startswith("it "):  # as for a hang or a NaN, where nothing was raised
+            advice += " If it refuses on purpose, name the error in --expected-errors."
     elif scenario.outcome is Outcome.ROWS_LOST:
         advice = "Repair such rows rather than drop them, or lower --min-coverage if that is intended."
     finding = Finding(

@@ -15,6 +15,7 @@ from dqtest.retraining.trainer import Trainer
 from dqtest.retraining.variants import Side
 from dqtest.system.failures import Failure
 from dqtest.system.learners import Learner
+from dqtest.table.column import dense
 from dqtest.table.edits import with_columns
 
 _ROWS = 300
@@ -25,7 +26,8 @@ def takes(trainer: Trainer, side: Side, gaps_in: Sequence[Hashable]) -> bool:
     rows = generator("trial").permutation(len(side.frame))[:_ROWS]
     frame = Fill("mode").fit_transform(side.frame.take(rows))
     holes = {
-        name: frame[name].mask(generator("trial", str(name)).random(len(rows)) < 0.1) for name in gaps_in
+        name: dense(frame[name]).mask(generator("trial", str(name)).random(len(rows)) < 0.1)
+        for name in gaps_in
     }
     frame = with_columns(frame, holes)
     system = trainer.attempt(Side(frame, side.truth[rows]))

@@ -55,6 +55,11 @@ def as_series(cells: Cells) -> pd.Series[Any]:
     return pd.Series(cells, dtype=cells.dtype, copy=False)
 
 
+def dense(values: pd.Series[Any]) -> pd.Series[Any]:
+    is_sparse = isinstance(values.dtype, pd.SparseDtype)
+    return pd.Series(np.asarray(values), values.index, name=values.name) if is_sparse else values
+
+
 def with_index(values: pd.Series[Any], index: pd.Index[Any]) -> pd.Series[Any]:
     """As `set_axis`, which copies the cells before pandas 3."""
     if not values.index.identical(index):
@@ -185,9 +190,14 @@ class Column:
         if self.kind is Kind.NUMBER:
             return self.per_row(self.levels.to_numpy(dtype=float), gap=np.nan)
         if self.kind is Kind.DATE:
-            moments = pd.to_datetime(self.levels, utc=True, format="ISO8601", errors="coerce")
-            return self.per_row((moments - moments.min()).total_seconds().to_numpy(), gap=np.nan)
+            return self.per_row((self.moments - self.moments.min()).total_seconds().to_numpy(), gap=np.nan)
         return self.per_row(np.arange(len(self.levels), dtype=float), gap=np.nan)
+
+    @cached_property
+    def moments(self) -> pd.DatetimeIndex:
+        """The levels of a column of dates, in UTC."""
+        levels = self.levels.astype(object) if isinstance(self.levels.dtype, pd.ArrowDtype) else self.levels
+        return pd.to_datetime(levels, utc=True, format="ISO8601", errors="coerce")
 
     @cached_property
     def finite(self) -> Array:

@@ -56,6 +56,10 @@ class Edit:
         rows = np.flatnonzero(mask & self.changed)
         if not len(rows):
             return self.column.values
+        if isinstance(self._new.dtype, pd.SparseDtype):  # its cells cannot be set
+            chosen = np.arange(len(mask))
+            chosen[rows] += len(mask)
+            return joined([self.cast, self.struck], chosen)
         cells = self._cast.copy()
         cells[rows] = self._new[rows if self._places is None else self._places[rows]]
         return as_series(cells)
@@ -132,8 +136,7 @@ def _common_dtype(first: pd.Series[Any], second: pd.Series[Any]) -> Any:
 
 def same_cells(first: pd.Series[Any] | Cells, second: pd.Series[Any] | Cells) -> Mask:
     """Which cells are equal. A gap equals a gap, except that None is not NaN: imputers tell them apart."""
-    left: Any = cells_of(first)
-    right: Any = cells_of(second)
+    left, right = map(_comparable, (first, second))
     if holds_plain_numbers(left) and holds_plain_numbers(right):
         return np.asarray((left == right) | (np.isnan(left) & np.isnan(right)))
     if isinstance(left, pd.Categorical) and left.dtype is right.dtype:
@@ -146,3 +149,7 @@ def same_cells(first: pd.Series[Any] | Cells, second: pd.Series[Any] | Cells) ->
         same[same] = [(a is None) == (b is None) for a, b in zip(left[same], right[same], strict=True)]
     same[present] = left[present] == right[present]
     return np.asarray(same)
+
+
+def _comparable(values: pd.Series[Any] | Cells) -> Any:
+    return np.asarray(values) if isinstance(values.dtype, pd.SparseDtype) else cells_of(values)

@@ -43,8 +43,7 @@ def fingerprint(column: Column) -> str:
     """Shows that a column changed, and gives none of it away. Its dtype and file format do not count."""
     levels = np.asarray(column.levels)
     if column.kind is Kind.DATE:
-        moments = pd.to_datetime(column.levels, utc=True, format="ISO8601", errors="coerce")
-        levels = moments.tz_localize(None).to_numpy(dtype="datetime64[s]").astype(np.int64)
+        levels = column.moments.tz_localize(None).to_numpy(dtype="datetime64[s]").astype(np.int64)
     elif column.kind in (Kind.NUMBER, Kind.FLAG) or levels.dtype.kind in "iuf":
         # The last bits of a float differ between parsers and between machines.
         with np.errstate(over="ignore"):
