@@ -23,10 +23,11 @@ from tab_err import error_mechanism, error_type
 from tab_err.api.low_level import create_errors
 from threadpoolctl import threadpool_limits
 
-from dqtest.arrays import generator, rows_at, sorting_order
+from dqtest.arrays import generator, rows_at
 from dqtest.corruptions.catalogue import choose_corruptions
 from dqtest.corruptions.corruption import Fault
 from dqtest.corruptions.mechanisms import Mechanisms, first_rows
+from dqtest.engine.selections import ranks_of
 from dqtest.options import Options
 from dqtest.table.table import Table
 
@@ -76,10 +77,10 @@ def with_dqtest(frame, name, fault, mechanism, rates, repeats):
     keys = Mechanisms(table).prepare(mechanism, column).keys
     for repeat in range(repeats):
         drawn, (edit,) = keys(generator(0, "rows", name, mechanism, repeat)), edits[repeat % len(edits)]
-        order = sorting_order(drawn) if len(rates) > 1 else None
+        ranks = ranks_of(drawn) if len(rates) > 1 else None
         for rate in rates:
-            count, mask = rows_at(rate, len(frame)), np.zeros(len(frame), dtype=bool)
-            mask[first_rows(drawn, count) if order is None else order[:count]] = True
+            count = rows_at(rate, len(frame))
+            mask = first_rows(drawn, count) if ranks is None else ranks < count
             yield rate, table.with_values({name: edit.mixed(mask)})
 
 
@@ -146,7 +147,7 @@ def main(sizes):
                 for side in sides:
                     check(side(), frame, name)
                 theirs, ours = best_times(sides)
-                cells += [f"{1000 * theirs:,.1f}, {1000 * ours:,.1f}", f"{theirs / ours:.1f}x"]
+                cells += [f"{1000 * theirs:,.1f}, {1000 * ours:,.1f}", f"{theirs / ours:.2f}x"]
             print(f"| {' | '.join(cells)} |", flush=True)
 
 

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from numpy.random import Generator
 
-from dqtest.arrays import Array
+from dqtest.arrays import Array, Mask
 from dqtest.corruptions.association import Associations
 from dqtest.errors import NotApplicable
 from dqtest.table.column import Column, Kind
@@ -101,9 +101,17 @@ class Mechanisms:
 ALL_MECHANISMS = (*Mechanisms.NAMES, WORST_CASE)
 
 
-def first_rows(keys: Array, count: int) -> Array:
-    """The rows that are struck first, in no order."""
-    return np.argpartition(keys, count - 1)[:count]
+def first_rows(keys: Array, count: int) -> Mask:
+    """The rows that are struck first.
+
+    >>> first_rows(np.array([3.0, 1, 2, 2]), 2).tolist()
+    [False, True, True, False]
+    """
+    last = np.partition(keys, count - 1)[count - 1]
+    mask: Mask = keys <= last
+    if spare := np.count_nonzero(mask) - count:
+        mask[np.flatnonzero(keys == last)[-spare:]] = False
+    return mask
 
 
 def _odds(leanings: Array) -> Array:

@@ -82,7 +82,7 @@ class Orderings(_ByMechanism):
         super().__init__(bench, [column], names)
         self._ranks = np.empty((len(self.series), self.repeats, len(column)), np.min_scalar_type(len(column)))
         for series, repeat in np.ndindex(self._ranks.shape[:2]):
-            self._ranks[series, repeat] = _ranks(self._keys(series, repeat))
+            self._ranks[series, repeat] = ranks_of(self._keys(series, repeat))
         self._grid: dict[tuple[int, ...], Strikes] = {}
 
     def masks(self, series: int, count: int, repeat: int) -> Mask:
@@ -118,16 +118,14 @@ class Scattered(_ByMechanism):
         """As [column, row]: how many of the column's cells are struck before this one."""
         if (series, repeat) not in self._kept:
             keys = (self._keys(series, repeat, column) for column in range(self._shape[0]))
-            self._kept[series, repeat] = np.array(list(map(_ranks, keys)))
+            self._kept[series, repeat] = np.array(list(map(ranks_of, keys)))
         return self._kept[series, repeat]
 
     def masks(self, series: int, count: int, repeat: int) -> Mask:
         if self.keeps_ranks:
             return self.ranks(series, repeat) < count
-        masks = np.zeros(self._shape, dtype=bool)
-        for column, mask in enumerate(masks):
-            mask[first_rows(self._keys(series, repeat, column), count)] = True
-        return masks
+        columns = range(self._shape[0])
+        return np.array([first_rows(self._keys(series, repeat, column), count) for column in columns])
 
 
 class Worst(Selection):
@@ -160,7 +158,7 @@ class Everything(Selection):
         return self._mask
 
 
-def _ranks(keys: Array) -> Array:
+def ranks_of(keys: Array) -> Array:
     ranks = np.empty(len(keys), dtype=np.min_scalar_type(len(keys)))
     ranks[sorting_order(keys)] = np.arange(len(keys), dtype=ranks.dtype)
     return ranks

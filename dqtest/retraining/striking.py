@@ -113,5 +113,5 @@ class Striker:
         rng = generator(*self._key, "rows", column.label, strike.mechanism, repeat)
         keys: Array = self._mechanism(strike.mechanism, column).keys(rng)[self._open]
         count, mask = rows_at(strike.rate, len(keys)), np.zeros(len(column), dtype=bool)
-        mask[self._open[first_rows(keys, count)]] = True
+        mask[self._open] = first_rows(keys, count)
         return mask
