@@ -11,6 +11,7 @@ from samples import QUICK, every_kind_of_column, scenario
 import dqtest
 from dqtest.corruptions.catalogue import CATALOGUE, choose_corruptions
 from dqtest.corruptions.corruption import Fault, Scope
+from dqtest.table.blocks import Blocks
 from dqtest.table.column import Column
 from dqtest.table.edits import Edit
 
@@ -19,7 +20,7 @@ OF_ONE_COLUMN = [name for name, each in CATALOGUE.items() if each.scope is Scope
 
 def edit_of(name, values, seed=0):
     (corruption,) = choose_corruptions([name])
-    column = Column("x", values, blocks=np.arange(len(values)) % max(1, len(values) // 10))
+    column = Column("x", values)
     return Fault(corruption, (column,), corruption.severities[0]).edits(seed, repeats=1)[0][0]
 
 
@@ -127,6 +128,15 @@ def test_noise_has_its_stated_size():
 def test_stale_values_come_from_other_rows(rows, seed):
     struck = edit_of("stale", pd.Series(range(rows)), seed).struck
     assert sorted(struck) == list(range(rows)) and (struck != np.arange(rows)).all()
+
+
+def test_a_stale_value_is_of_any_other_row_of_the_block_alike():
+    blocks, rng = Blocks(seed=0, rows=203), np.random.default_rng(0)
+    donors = np.array([blocks.donors(rng) for _ in range(2000)])
+    assert (blocks.of_rows[donors] == blocks.of_rows).all()
+    for row in range(0, 203, 20):
+        others = np.setdiff1d(np.flatnonzero(blocks.of_rows == blocks.of_rows[row]), row)
+        assert np.mean(donors[:, [row]] == others, axis=0) == pytest.approx(1 / len(others), abs=0.04)
 
 
 @given(st.lists(st.floats(width=32) | st.none(), min_size=2, max_size=12), st.sampled_from(OF_ONE_COLUMN))
@@ -237,7 +247,7 @@ def test_a_broken_function_is_an_error_and_not_a_pass(model, frame, function, me
 )
 def test_a_change_for_each_level_is_that_change_in_each_cell(texts, dtype):
     values = pd.Series(texts, dtype=dtype)
-    column = Column("x", values, blocks=np.zeros(len(values), dtype=int))
+    column = Column("x", values)
     one_by_one = [each.upper() if isinstance(each, str) else each for each in values.astype(object)]
     by_level, by_cell = (
         Edit(column, each) for each in (column.map_levels(str.upper), np.array(one_by_one, dtype=object))

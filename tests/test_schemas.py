@@ -4,7 +4,6 @@ import json
 from pathlib import Path
 
 import great_expectations as gx
-import numpy as np
 import pandas as pd
 import pandera.pandas as pa
 import pytest
@@ -253,7 +252,7 @@ def test_harm_between_the_scored_rates_is_named(model, rows):
 
 @pytest.mark.parametrize("cells", [[-1.7e308, 0, 1.7e308], [0, 5e-324], [3, 3]])
 def test_a_range_with_room_holds_any_floats(cells):
-    low, high = range_with_room(Column("x", pd.Series(cells, dtype=float), blocks=np.zeros(len(cells))))
+    low, high = range_with_room(Column("x", pd.Series(cells, dtype=float)))
     assert low <= min(cells) <= max(cells) <= high
 
 

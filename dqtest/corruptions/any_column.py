@@ -81,13 +81,7 @@ def frozen(column: Column, *_: object) -> pd.Series[Any]:
 )
 def stale(column: Column, _: None, rng: Generator) -> Cells:
     # A donor comes from the row's own block, so that the intervals see the luck of the donors too.
-    shuffled = rng.permutation(len(column))
-    order = shuffled.take(np.argsort(column.blocks.astype(np.uint8).take(shuffled), kind="stable"))
-    sizes = np.bincount(column.blocks)
-    ends, donors = np.cumsum(sizes), np.empty_like(order)
-    donors[order[:-1]] = order[1:]
-    donors[order[ends - 1]] = order[ends - sizes]
-    return column.cells.take(donors)
+    return column.cells.take(column.blocks.donors(rng))
 
 
 @corruption(

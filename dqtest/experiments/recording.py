@@ -43,7 +43,7 @@ RARE = 0.1  # a positive class under this share gets the advice to judge the mod
 def record(model: Any, data: Any, baseline: Baseline, scenarios: list[Scenario], options: Options) -> Audit:
     """The audit as the budgets alone decide it, before its findings are summed up."""
     scorer, task, table = baseline.scorer, baseline.system.task, baseline.table
-    labels = [] if baseline.labels is None else [Column(baseline.target, baseline.labels, table.blocks)]
+    labels = [] if baseline.labels is None else [Column(baseline.target, baseline.labels)]
     return Audit(
         versions=versions(),
         **vars(decide(scenarios, options.fail_on, table.rows)),
@@ -85,7 +85,7 @@ def record_training(
 ) -> Audit:
     """What a mismatch and a study both say of themselves."""
     table, classes = problem.table, problem.classes
-    columns = [*table.columns, Column(problem.target, pd.Series(problem.labels), table.blocks)]
+    columns = [*table.columns, Column(problem.target, pd.Series(problem.labels))]
     sizes = zip(problem.group_names, np.bincount(problem.groups), strict=False)
     return Audit(
         versions=versions(),

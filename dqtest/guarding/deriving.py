@@ -48,7 +48,7 @@ def derive(
 ) -> Design:
     """`rows` are the reference rows, in order, and `known` is what the model knows of its columns."""
     options, frame = bench.options, bench.table.frame.take(rows)
-    columns = [Column(name, values, bench.table.blocks[rows]) for name, values in frame.items()]
+    columns = [Column(name, values) for name, values in frame.items()]
     guess = Limits.sharing(options.false_alarms, _CHECKS_PER_COLUMN * len(columns), len(rows))
     filled = {each.name: max(each.counts.sum(), 1) / len(each) for each in columns}
     design = Design(

@@ -37,7 +37,7 @@ class Striker:
         self._side, self._key = side, (problem.options.seed, name)
         self._table = problem.table.part(side.rows)
         truth = pd.Series(side.truth if problem.classes is None else pd.Categorical(side.truth))
-        self._target = Column(problem.target, truth, self._table.blocks)
+        self._target = Column(problem.target, truth)
         self._mechanisms = Mechanisms(self._table, [self._target])
         safe = rows_at(spared, len(truth)) if spared else 0
         self._open = np.sort(generator(*self._key, "safety").permutation(len(truth))[safe:])

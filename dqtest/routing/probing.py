@@ -114,7 +114,7 @@ class Prober:
         )
 
     def _part(self, column: Column) -> Column:
-        return Column(column.name, self.rows[column.name], np.zeros(len(self.rows), dtype=int))
+        return Column(column.name, self.rows[column.name])
 
     def _with(self, column: Column, values: Any) -> pd.DataFrame:
         cells = pd.Series(values, dtype=values.dtype).reset_index(drop=True)

@@ -13,6 +13,7 @@ from pandas.api.extensions import ExtensionArray
 from pandas.api.types import infer_dtype
 
 from dqtest.arrays import Array, sorting_order
+from dqtest.table.blocks import Blocks
 from dqtest.table.dates import are_iso_dates
 
 Cells: TypeAlias = Array | ExtensionArray  # values without an index, which spares pandas' fixed costs
@@ -82,7 +83,7 @@ def _factorized(cells: Cells) -> tuple[Array, Cells]:
     rising, is_new = cells[order], np.ones(len(order), dtype=bool)
     is_new[1:] = rising[1:] != rising[:-1]
     codes, levels = np.full(len(cells), -1), rising[is_new]
-    codes[order] = np.cumsum(is_new) - 1
+    codes[order] = np.arange(len(order)) if is_new.all() else np.cumsum(is_new) - 1
     levels[levels == 0] = cells[cells == 0][:1]  # the sort put -0.0 first
     return codes, levels.astype(np.promote_types(levels.dtype, np.float32), copy=False)  # no Index is float16
 
@@ -96,21 +97,17 @@ class Mapped(NamedTuple):
 
 
 class Column:
-    """A column's values by position. `blocks` says which rows the intervals leave out together."""
+    """A column's values by position. One that is not of a table has `blocks` of its own."""
 
-    def __init__(self, name: Hashable, values: pd.Series[Any], blocks: Array | Callable[[], Array]) -> None:
+    def __init__(self, name: Hashable, values: pd.Series[Any], blocks: Blocks | None = None) -> None:
         self.name = name
         self.label = str(name)
         self.values = with_index(values, pd.RangeIndex(len(values)))
-        self._blocks = blocks
+        self.blocks = blocks or Blocks(0, len(values))
 
     @property
     def cells(self) -> Cells:
         return cells_of(self.values)
-
-    @property
-    def blocks(self) -> Array:
-        return self._blocks() if callable(self._blocks) else self._blocks
 
     def __len__(self) -> int:
         return len(self.values)
@@ -179,6 +176,8 @@ class Column:
     @cached_property
     def quantiles(self) -> Array:
         """Each row's mid-rank between 0 and 1. Gaps are put in the middle."""
+        if len(self._distinct) == len(self):  # no ties and no gaps, as is usual for floats
+            return (self.codes + 0.5) / len(self)
         ranks = (np.cumsum(self.counts) - self.counts / 2) / max(self.counts.sum(), 1)
         return self.per_row(ranks, gap=0.5)
 

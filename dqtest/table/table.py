@@ -9,33 +9,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dqtest.arrays import Array, generator
+from dqtest.arrays import Array
 from dqtest.errors import DqtestError
 from dqtest.options import Options
+from dqtest.table.blocks import Blocks
 from dqtest.table.column import Column, Kind, with_index
 from dqtest.table.edits import with_columns
 from dqtest.table.names import find_column
 
-BLOCKS = 40
 MIN_ROWS = 10
 MAX_GROUPS = 50
-
-
-class _Blocks:
-    """The block of each row, drawn when it is first needed."""
-
-    def __init__(self, seed: int, rows: int) -> None:
-        self._seed, self._rows = seed, rows
-
-    def __call__(self) -> Array:
-        return self._drawn
-
-    @cached_property
-    def _drawn(self) -> Array:
-        count = min(BLOCKS, self._rows // 2) or 1
-        blocks = np.tile(np.arange(count), self._rows // count + 1)[: self._rows]
-        generator(self._seed, "blocks").shuffle(blocks)
-        return blocks
 
 
 class Table:
@@ -43,7 +26,7 @@ class Table:
         """`inputs` is what the system is given. `context` has the same rows, with --group and its like."""
         self.frame, self._context, self._options = inputs, context, options
         self.rows = len(inputs)
-        self._blocks = _Blocks(options.seed, self.rows)
+        self._blocks = Blocks(options.seed, self.rows)
         self._columns: dict[Hashable, Column] = {}
         self.group, self.time, self.driver = (
             None if name is None else Column(name, context[find_column(context.columns, name)], self._blocks)
@@ -66,7 +49,7 @@ class Table:
 
     @property
     def blocks(self) -> Array:
-        return self._blocks()
+        return self._blocks.of_rows
 
     @cached_property
     def columns(self) -> list[Column]:
