@@ -34,6 +34,20 @@ def test_thousands_of_scenarios_read_as_one_screen(report):
         assert part in " ".join(str(report).split())
 
 
+@pytest.mark.parametrize(("second", "is_folded"), [(ValueError, True), (KeyError, False)])
+def test_crashes_are_one_entry_only_where_the_error_is_of_one_kind(second, is_folded):
+    def system(rows):
+        for name, error in (("a", ValueError), ("b", second)):
+            if rows[name].isna().any():
+                raise error(f"a gap in {name}")
+        return rows["a"] + rows["b"]
+
+    frame = pd.DataFrame({"a": range(100), "b": [3.5, 1.5] * 50}).assign(y=system)
+    screen = " ".join(str(dqtest.audit(system, frame, target="y", corruptions=["missing"])).split())
+    assert ("Likewise in b" in screen) == is_folded
+    assert ("Gaps in b crash the system at 1% of rows (KeyError" in screen) != is_folded
+
+
 def test_findings_are_ranked_by_breaking_rate(report):
     rates = [each.breaking_rate or 2 for each in report.findings]
     assert rates == sorted(rates)

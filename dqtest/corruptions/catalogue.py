@@ -64,8 +64,8 @@ def choose_corruptions(
                 )
         else:
             found = _built_in(item, catalogue)
-            earlier = chosen[found.name].severities if found.name in chosen else ()
-            found = replace(found, severities=tuple(dict.fromkeys([*earlier, *found.severities])))
+            if earlier := chosen.get(found.name):
+                found = replace(found, severities=tuple(dict.fromkeys(earlier.severities + found.severities)))
         chosen[found.name] = found
     return list(chosen.values())
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -83,7 +84,8 @@ def typo(column: Column, *_: object) -> Mapped:
     next_step="Name the encoding wherever the text is read.",
 )
 def mojibake(column: Column, *_: object) -> Mapped:
-    return _respelled(column, lambda text: text.encode(errors="replace").decode("cp1252", errors="replace"))
+    misread = codecs.getdecoder("cp1252")
+    return _respelled(column, lambda text: misread(text.encode("utf-8", "replace"), "replace")[0])
 
 
 def _respelled(column: Column, respell: Callable[[str], str]) -> Mapped:

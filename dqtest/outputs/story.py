@@ -159,7 +159,8 @@ def _folded(findings: Sequence[Finding]) -> list[list[Finding]]:
     for key, (first, *rest) in by_column.items():
         loud = first.outcome in (Outcome.CRASH, Outcome.ROWS_LOST)
         corruption = "missing" if first.corruption == scattered_gaps.name else first.corruption
-        stories.setdefault((first.outcome, corruption) if loud else key, []).extend([first, *rest])
+        error = str(first.reason).partition(":")[0] if first.outcome is Outcome.CRASH else None
+        stories.setdefault((first.outcome, corruption, error) if loud else key, []).extend([first, *rest])
     return list(stories.values())
 
 
