@@ -13,8 +13,8 @@ MOST_DEFAULT_JOBS = 8
 _WORTH_THREADS = 10_000  # cells, below which threads only get in each other's way
 _WORTH_A_FORK = 20  # tasks on so small a table
 _TRIAL = 1.0  # seconds on threads, which show how long the rest will take
-_WORTH_WORKERS = 2.5  # seconds that workers must save, since they take about that long to start
-_LEAST_GAIN = 0.1  # the share that they save even where threads keep the cores busy
+_START = 2.0  # seconds that a worker takes to start, while this process works on
+_SWITCHING = 0.05  # the share of the time that threads spend on passing Python's lock around
 
 
 @dataclass(frozen=True)
@@ -63,4 +63,4 @@ class Trial:
             return False
         left = seconds * (unfinished - self._threads) / (self._tasks - unfinished + self._threads)
         idle = 1 - (time.process_time() - self._spent) / (seconds * self._threads)
-        return left * max(idle, _LEAST_GAIN) > _WORTH_WORKERS
+        return left * (idle + _SWITCHING) > _START * (self._threads - 1) / self._threads
