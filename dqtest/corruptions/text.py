@@ -84,7 +84,7 @@ def typo(column: Column, *_: object) -> Mapped:
     next_step="Name the encoding wherever the text is read.",
 )
 def mojibake(column: Column, *_: object) -> Mapped:
-    misread = codecs.getdecoder("cp1252")
+    misread = codecs.getdecoder("cp1252")  # bytes.decode would look it up for each level
     return _respelled(column, lambda text: misread(text.encode("utf-8", "replace"), "replace")[0])
 
 

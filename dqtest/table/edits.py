@@ -25,12 +25,11 @@ class Edit:
         if isinstance(values, Mapped):
             clean, self._places, values = clean[values.rows], values.places, values.values
         self._new = cells_of(values)
-        if _is_text_among_numbers(self._new, clean):
-            changed = np.ones(len(clean), dtype=bool)
-        else:
-            if self._new.dtype is not clean.dtype:
-                self._new = cells_of(fitted_to(as_series(self._new), column.values))
-            changed = ~same_cells(clean, self._new)
+        is_text = _is_text_among_numbers(self._new, clean)
+        if self._new.dtype is not clean.dtype and not is_text:
+            self._new = cells_of(fitted_to(as_series(self._new), column.values))
+        all_differ = is_text and not np.isnan(clean).any()  # no text equals a number, but a gap can stay one
+        changed = np.ones(len(clean), dtype=bool) if all_differ else ~same_cells(clean, self._new)
         self.changed = changed if self._places is None else changed[self._places]
 
     @cached_property
@@ -126,9 +125,7 @@ def fitted_to(values: pd.Series[Any], clean: pd.Series[Any]) -> pd.Series[Any]:
 
 
 def _is_text_among_numbers(cells: Cells, clean: Cells) -> bool:
-    return (
-        holds_plain_numbers(clean) and cells.dtype == object and infer_dtype(cells, skipna=False) == "string"
-    )
+    return holds_plain_numbers(clean) and cells.dtype == object and infer_dtype(cells) == "string"
 
 
 def _common_dtype(first: pd.Series[Any], second: pd.Series[Any]) -> Any:
