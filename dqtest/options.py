@@ -163,6 +163,10 @@ class Options:
     held_out: bool = option(False, SWITCH, "", "vouch that the model was not trained on the data")
     group: Any = option(None, NAME, "COL", "add the loss per group of this column, and strike segments by it")
     time: Any = option(None, NAME, "COL", "order bursts, and make splits chronological, by this column")
+    entity: Any = option(
+        None, NAME, "COL",
+        "the id of rows that belong together, such as a customer's, or none (default: inferred)",
+    )  # fmt: skip
     key: tuple[Any, ...] = option(
         (), NAME, "COLS", "the columns that identify a row, for dedup_key", many=True
     )
@@ -287,8 +291,9 @@ class Options:
         None, POSITIVE, "SECONDS", "a call to the model that takes longer is a crash"
     )
     cache: Path | str | None = option(
-        None, CACHE, "DIR", "where finished tasks are kept, or off (default: ~/.cache/dqtest)"
-    )
+        None, CACHE, "DIR",
+        "reuse finished runs from this folder, or off (default: keep only a checkpoint of an unfinished run)",
+    )  # fmt: skip
     cache_size: float = option(1000, POSITIVE, "MB", "above this, the tasks used longest ago are forgotten")
     out: Path | None = option(None, PATH, "DIR", "the folder for the report")
     mlflow: bool = option(False, SWITCH, "", "do not log the run to MLflow")
