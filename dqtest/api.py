@@ -78,6 +78,17 @@ def perform(verb: str, model: Any, data: Any, chosen: Options, announce: Announc
         if verb == "guard":
             guard_files.require_unedited(chosen.out)
     # The layer imports scikit-learn, which `compare` and `report` do without.
+    from dqtest.execution.keeping import keeping
+
+    with keeping(chosen):
+        report = _measure(verb, model, data, chosen, announce)
+        report.result.command = commands.of_verb(verb, model, data, chosen)
+        if chosen.out is not None:
+            report.save(chosen.out)
+    return report
+
+
+def _measure(verb: str, model: Any, data: Any, chosen: Options, announce: Announce) -> Report:
     from dqtest.execution.runner import Watcher
     from dqtest.execution.supervision import supervised
 
@@ -87,23 +98,18 @@ def perform(verb: str, model: Any, data: Any, chosen: Options, announce: Announc
         if verb == "guard":
             from dqtest.experiments.guard import run_guard
 
-            report: Report = GuardReport(*run_guard(*given))
-        elif verb == "mismatch":
+            return GuardReport(*run_guard(*given))
+        if verb == "mismatch":
             from dqtest.experiments.mismatch import run_mismatch
 
-            report = Report(run_mismatch(*given))
-        elif verb == "study":
+            return Report(run_mismatch(*given))
+        if verb == "study":
             from dqtest.experiments.study import run_study
 
-            report = Report(run_study(*given))
-        else:
-            from dqtest.experiments.audit import run_audit
+            return Report(run_study(*given))
+        from dqtest.experiments.audit import run_audit
 
-            report = Report(run_audit(*given).audit)
-    report.result.command = commands.of_verb(verb, model, data, chosen)
-    if chosen.out is not None:
-        report.save(chosen.out)
-    return report
+        return Report(run_audit(*given).audit)
 
 
 def require_a_version_to_tag(models: Iterable[Any]) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from dqtest.errors import DqtestError
+from dqtest.scope import Resumable
 
 
 def read_text(path: Path, what: str, limit: int) -> str:
@@ -70,4 +71,4 @@ def _unnamed_until_whole(path: Path) -> Iterator[BinaryIO]:
 
 
 def _unwritable(path: Path, why: str, option: str) -> DqtestError:
-    return DqtestError(f"{path} cannot be written: {why}.", f"Choose another place with {option}.")
+    return Resumable(f"{path} cannot be written: {why}.", f"Choose another place with {option}.")

@@ -7,7 +7,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 
+from dqtest.errors import DqtestError
+
 _CURRENT: ContextVar[ExitStack] = ContextVar("scope")
+
+
+class Resumable(DqtestError):
+    """The machine stopped the run, as by a full disk, so what it has measured still holds."""
 
 
 @contextmanager

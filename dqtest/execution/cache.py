@@ -17,11 +17,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from dqtest.arrays import Array
-from dqtest.files import require_writable
-from dqtest.option_readers import OFF
-from dqtest.options import Options
 
-FILE = "tasks.sqlite"
 _BUSY_TIMEOUT = 10
 _SEAL = 16  # bytes
 _KEPT_SHARE = 0.8  # of the limit, after making room
@@ -37,22 +33,15 @@ class _FromLists:
 Numbers = Annotated[Array, _FromLists()]  # an array in a task's result
 
 
-def cache_folder(options: Options) -> tuple[Path | None, bool]:
-    """The folder, unless the cache is off, and whether the user named it."""
-    named = os.environ.get("DQTEST_CACHE") if options.cache is None else options.cache
-    if named == OFF:
-        return None, True
-    if named:
-        require_writable(Path(named), "--cache")
-        return Path(named), True
-    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "dqtest"), False  # noqa: PTH111
-
-
 class Cache:
-    def __init__(self, folder: Path, megabytes: float) -> None:
-        self._path, self._limit = folder / FILE, megabytes * 1e6
+    def __init__(self, path: Path, megabytes: float) -> None:
+        self._path, self._limit = path, megabytes * 1e6
         self._connection: sqlite3.Connection | None = None
         self.trouble: str | None = None
+
+    @property
+    def exists(self) -> bool:
+        return os.path.isfile(self._path)  # noqa: PTH113  It answers even where the folder may not be read.
 
     def read(self, keys: Sequence[str], kind: Any) -> dict[str, Any]:
         """Those of the entries that are there, whole, and of that kind."""
@@ -65,7 +54,7 @@ class Cache:
                         found[key] = _reader(kind)(json.loads(zlib.decompress(entry[_SEAL:])))
             store.executemany("update tasks set used = ? where key = ?", ((time.time(), it) for it in found))
 
-        if os.path.isfile(self._path):  # noqa: PTH113  It answers even where the folder may not be read.
+        if self.exists:
             self._in_a_transaction(look_up)
         return found
 
@@ -93,13 +82,11 @@ class Cache:
                 work(store)
         except (OSError, sqlite3.Error) as error:
             self.close()
-            if getattr(error, "sqlite_errorcode", 0) & 0xFF in (
-                sqlite3.SQLITE_CORRUPT,
-                sqlite3.SQLITE_NOTADB,
-            ):
+            code = getattr(error, "sqlite_errorcode", 0)
+            if code & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
                 with suppress(OSError):
                     self._path.unlink()
-            else:
+            elif code != sqlite3.SQLITE_READONLY_DBMOVED:  # the same run, beside this one, has ended
                 self.trouble = f"{self._path}: {getattr(error, 'strerror', None) or error}"
 
     def _open(self) -> sqlite3.Connection:

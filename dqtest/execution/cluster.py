@@ -19,6 +19,7 @@ from dqtest.execution.digests import own_code
 from dqtest.execution.once import Once
 from dqtest.execution.worker import Reply, Request, Worker
 from dqtest.mlflow_calls import without_credentials
+from dqtest.scope import Resumable
 
 PATIENCE = 60  # seconds without any worker
 _CONNECT_TIMEOUT = 10
@@ -45,7 +46,7 @@ class Cluster:
         try:
             return dict(self._client.sync(self._client.nthreads, callback_timeout=PATIENCE))
         except Exception as error:
-            raise DqtestError(
+            raise Resumable(
                 f"The Dask scheduler stopped answering ({first_line(error)}).",
                 "Run the same command again when it is back: finished tasks are kept.",
             ) from error
@@ -56,7 +57,7 @@ class Cluster:
         if threads:
             self._last_seen = time.monotonic()
         elif time.monotonic() > self._last_seen + PATIENCE:
-            raise DqtestError(
+            raise Resumable(
                 f"The Dask cluster has had no worker for {PATIENCE} seconds.", "Start some, and run again."
             )
         new, self._known = {it: threads[it] for it in threads.keys() - self._known}, set(threads)
@@ -101,14 +102,14 @@ class Cluster:
             time.sleep(1)  # for the scheduler to notice a loss
             if address not in self.threads:
                 raise WorkerLeft from None
-            raise DqtestError(
+            raise Resumable(
                 f"The Dask worker {address} cannot run dqtest ({first_line(error)}).",
                 "Install this environment on every worker.",
             ) from error
         ours = _versions(names)
         # A library that the worker lacks is missed when the model is unpacked, if the model needs it.
         if other := [f"{name} {it} (here {ours[name]})" for name, it in theirs.items() if it != ours[name]]:
-            raise DqtestError(
+            raise Resumable(
                 f"The Dask worker {address} has {listing(other)}, so its numbers could differ.",
                 "Install this environment on every worker.",
             )
@@ -149,7 +150,7 @@ def _connect(address: str) -> Any:
     try:
         return distributed.Client(address, timeout=_CONNECT_TIMEOUT, set_as_default=False)
     except Exception as error:
-        raise DqtestError(
+        raise Resumable(
             without_credentials(f"Could not reach a Dask scheduler at {address} ({first_line(error)})."),
             "Check --scheduler, and that `dask scheduler` is running there.",
         ) from error

@@ -1,78 +1,67 @@
-"""A digest of all that decides a result: data, fitted state, code, and the versions of the libraries.
+"""What a stored measurement is keyed by: the pickle of all that its task reads, the versions, and the bytes
+of the user's source files.
 
-Library code counts by its name and version. Any other Python code counts by its bytecode and by all that
-it refers to. What could reach outside of that, to a file, the clock or a service, has no digest.
+The user's code is pickled by value, so that what it loaded on import counts too. Whatever cannot be vouched
+for has no digest, and nothing is stored for it.
 """
 
 from __future__ import annotations
 
-import dis
 import hashlib
-import logging
 import marshal
+import os
+import pickle
 import platform
-import re
 import sys
-import threading
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Collection, Iterator
 from functools import cache, cached_property
-from itertools import product
 from pathlib import Path
-from types import (
-    BuiltinFunctionType,
-    CodeType,
-    FunctionType,
-    GetSetDescriptorType,
-    MappingProxyType,
-    MemberDescriptorType,
-    MethodType,
-    ModuleType,
-)
+from types import BuiltinFunctionType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
+import cloudpickle
 import numpy as np
-import pandas as pd
 
 from dqtest.execution.ambient import Ambient
+from dqtest.execution.parcels import LEFT_AT_HOME, Pickler, by_value, is_installed, is_own, own_modules
+from dqtest.options import OF_THE_MACHINE, OF_THE_RUN, Options
 
+# Their objects pickle with all of their state. Another package may keep a model in a global, or on a server.
 _LIBRARIES = {
-    *("sklearn", "_loss", "xgboost", "lightgbm", "catboost", "_catboost", "pandera", "dqtest"),
-    *("numpy", "scipy", "pandas", "builtins", "abc", "collections", "copy", "copyreg", "dataclasses"),
-    *("datetime", "decimal", "enum", "functools", "_functools", "itertools", "math", "operator", "_operator"),
-    *("re", "string", "typing", "unicodedata", "warnings", "_warnings", "zoneinfo", "pytz", "dateutil"),
+    *sys.stdlib_module_names,
+    *("sklearn", "_loss", "xgboost", "lightgbm", "catboost", "_catboost", "pandera", "dqtest", "cloudpickle"),
+    *("numpy", "scipy", "pandas", "pyarrow", "pytz", "dateutil"),
 }
-_OUTSIDE = re.compile(
-    r"read_\w+|load\w*|fetch\w*|open|input|fromfile|genfromtxt|memmap|environ|get_option|now|today|utcnow"
-    r"|eval|exec|__import__|globals|query|HDFStore|ExcelFile"
-)
-_MAY_READ = {"Booster", "DMatrix", "Dataset", "Pool"}  # as objects they are state, but a call can take a path
-_SAID = ("now", "today", "model_file", "init_model", "xgb_model")
-_PLAIN = {str, bytes, int, float, bool, complex, type(None)}
-_NO_BEARING = (logging.Logger, type(threading.Lock()), GetSetDescriptorType, MemberDescriptorType)
-_BOOKKEEPING = re.compile(
-    r"__(doc|slotnames|annotations|dataclass_\w+|firstlineno|orig_bases|parameters)__|_abc_impl"
-)
+_SCALARS = {str, bytes, int, float, bool, type(None)}
+_MEMOISED = type(cache(int))
 
 
-class _Unknowable(Exception):
-    pass
-
-
-def digest_of(*things: object) -> str | None:
-    """None if any of them has none."""
+def digest_of(*things: object, without: Collection[str] = ()) -> str | None:
+    """None if they cannot be pickled. `without` names the options that only choose which tasks there are."""
     try:
-        return _Digester().of((_environment(), tuple(Ambient.here()), things)).hex()
-    except Exception:  # whatever cannot be taken apart cannot be vouched for
+        return _Hasher(without).of(things)
+    except (Exception, SystemExit):  # pickling runs the objects' own code
         return None
 
 
 def key_from(*digests: str | None, about: object = None) -> str | None:
     """For one of many tasks, from digests that are known already."""
-    with suppress(Exception):
-        return _Digester().of((digests, about)).hex() if all(digests) else None
-    return None
+    return digest_of(digests, about) if all(digests) else None
+
+
+def environment(started: float) -> str | None:
+    """The versions, the libraries' settings and the user's source files. None if one changed in this run."""
+    try:
+        files = sorted(file for file in set(_source_files()) if file.is_file())
+        sources = [hashlib.sha256(file.read_bytes()).digest() for file in files]
+        if any(started < file.stat().st_mtime <= time.time() for file in files):
+            return None
+    except OSError:
+        return None
+    # The folders' names hold the versions, and listing them is far quicker than reading each.
+    versions = sorted({found.name for folder in sys.path for found in Path(folder).glob("*.dist-info")})
+    return digest_of(sys.version, platform.machine(), own_code(), versions, Ambient.here(), sources)
 
 
 @cache
@@ -82,145 +71,110 @@ def own_code() -> str:
     return hashlib.sha256(b"".join(each.read_bytes() for each in files)).hexdigest()
 
 
+def _source_files() -> Iterator[Path]:
+    """Also those that are not imported yet: a model may import one only when it meets a missing value."""
+    for module in own_modules():
+        yield (file := Path(str(module.__file__)).absolute())
+        if file.name == "__init__.py" and "." not in module.__name__:
+            yield from file.parent.rglob("*.py")
+    for entry in map(os.path.abspath, sys.path):
+        if is_installed(entry) or not os.path.isdir(entry):  # noqa: PTH112
+            continue
+        yield from Path(entry).glob("*.py")
+        for folder in Path(entry).iterdir():
+            if folder.name.isidentifier() and not is_installed(str(folder)):
+                is_a_package = os.path.isfile(folder / "__init__.py")  # noqa: PTH113  It may be unreadable.
+                yield from folder.glob("**/*.py" if is_a_package else "*.py")
+
+
+class _Hasher(Pickler):
+    """Its pickle is never loaded, so it leaves out what differs between processes that hold equal values."""
+
+    def __init__(self, without: Collection[str]) -> None:
+        self._without = {*without, *OF_THE_RUN, *OF_THE_MACHINE, *LEFT_AT_HOME}
+        self._structure, self._values = hashlib.sha256(), hashlib.sha256()
+        super().__init__(SimpleNamespace(write=self._structure.update), pickle.HIGHEST_PROTOCOL)
+
+    def of(self, thing: object) -> str:
+        self.dump(thing)
+        return hashlib.sha256(self._structure.digest() + self._values.digest()).hexdigest()
+
+    def persistent_id(self, thing: Any) -> object:
+        """Takes by value what pickle would write by identity, in hash order, or with padding."""
+        kind = type(thing)
+        if kind in (str, bytes):
+            self._values.update(marshal.dumps(thing, 2))
+            return 0
+        if kind in (set, frozenset):
+            return [kind, *sorted(thing, key=repr)]
+        if kind is not np.ndarray:
+            return None
+        if thing.dtype.names:
+            return [str(thing.dtype), *(thing[name] for name in thing.dtype.names)]
+        if thing.dtype.kind in "biufcmMSU":
+            self._values.update(np.ascontiguousarray(thing).reshape(-1).view(np.uint8).data)
+        elif set(map(type, cells := thing.ravel().tolist())) <= _SCALARS:
+            self._values.update(marshal.dumps(cells, 2))
+        else:
+            return None
+        return [thing.dtype.str, *thing.shape]
+
+    def reducer_override(self, thing: Any) -> Any:
+        kind = type(thing)
+        if kind is Options:
+            kept = {name: value for name, value in vars(thing).items() if name not in self._without}
+            return _described("options", kept | {"stated": thing.stated - self._without})
+        if kind is FunctionType or issubclass(kind, type):
+            return self._code(thing)
+        if issubclass(kind, ModuleType) and is_own(thing):
+            return _described(thing.__name__, {k: v for k, v in vars(thing).items() if k[:2] != "__"})
+        if issubclass(kind, ModuleType):
+            _require_a_library(thing.__name__)
+        elif kind in (BuiltinFunctionType, _MEMOISED):  # pickle writes only their names
+            _require_a_library(thing.__module__ or "builtins")
+        elif kind is cached_property:
+            return _described("cached_property", [thing.func])
+        elif kind.__module__.startswith("dqtest.") and (lazy := _cached_properties(kind)):
+            return _described(kind, {name: value for name, value in vars(thing).items() if name not in lazy})
+        return NotImplemented
+
+    def _code(self, thing: Any) -> Any:
+        module = sys.modules.get(thing.__module__)
+        with by_value([module] if module and is_own(module) else []):
+            reduced = cloudpickle.Pickler.reducer_override(self, thing)
+        if reduced is NotImplemented:
+            _require_a_library(thing.__module__)
+        elif not _has_source(thing, module):
+            raise pickle.PicklingError(f"{thing.__qualname__} has no source file")
+        elif isinstance(thing, type) and thing.__module__ != "builtins":  # cloudpickle gives it a random id
+            members = {k: v for k, v in vars(thing).items() if k not in ("_abc_impl", "__slotnames__")}
+            return _described(thing.__qualname__, [type(thing), thing.__bases__, members])
+        return reduced
+
+
+def _described(name: object, state: object) -> tuple[Any, ...]:
+    """In the form of `__reduce__`, whose state may refer back to the object."""
+    return str, (name,), state
+
+
 @cache
-def _environment() -> str:
-    # The folders' names hold the versions, and listing them is far quicker than reading each.
-    installed = sorted({each.name for folder in sys.path for each in Path(folder).glob("*.dist-info")})
-    return hashlib.sha256(repr([sys.version, platform.machine(), own_code(), installed]).encode()).hexdigest()
+def _cached_properties(kind: type) -> set[str]:
+    """They follow from the other attributes, and which are filled depends on where the work ran."""
+    members = (member for base in kind.__mro__ for member in vars(base).items())
+    return {name for name, member in members if isinstance(member, cached_property)}
 
 
-class _Digester:
-    def __init__(self) -> None:
-        self._seen: dict[int, tuple[object, bytes]] = {}  # the object is held, so that its id stays its own
-
-    def of(self, thing: Any) -> bytes:
-        if type(thing) in _PLAIN:
-            return hashlib.sha256(marshal.dumps(thing, 2)).digest()
-        if id(thing) not in self._seen:
-            self._seen[id(thing)] = thing, hashlib.sha256(b"cycle %d" % len(self._seen)).digest()
-            if (
-                isinstance(thing, np.ndarray)
-                and type(thing) is np.ndarray
-                and thing.dtype.kind in "biufcmMSU"
-            ):
-                digest = hashlib.sha256(f"{thing.dtype}{thing.shape}".encode())
-                digest.update(np.ascontiguousarray(thing).reshape(-1).view(np.uint8).data)
-            elif type(thing) in (list, tuple) and set(map(type, thing)) <= _PLAIN:
-                digest = hashlib.sha256(marshal.dumps(thing, 2))
-            else:
-                digest = hashlib.sha256(b"".join(map(self.of, [type(thing).__name__, *self._parts(thing)])))
-            self._seen[id(thing)] = thing, digest.digest()
-        return self._seen[id(thing)][1]
-
-    def _parts(self, thing: Any) -> Iterator[Any]:
-        if type(thing) in (list, tuple):
-            yield from thing
-        elif type(thing) in (dict, MappingProxyType):
-            yield from (list(thing), list(thing.values()))
-        elif type(thing) in (set, frozenset):
-            yield from sorted(map(self.of, thing))
-        elif isinstance(thing, pd.DataFrame):
-            yield from (thing.columns, thing.index, *(values.array for _, values in thing.items()))
-        elif isinstance(thing, pd.Series):
-            yield from (thing.name, thing.index, thing.array)
-        elif isinstance(thing, pd.api.extensions.ExtensionArray):
-            cells = np.asarray(getattr(thing, "asi8", thing))  # moments as whole numbers, not as objects
-            yield from (repr(thing.dtype), getattr(thing, "categories", None), cells)
-            # As floats, large whole numbers beside a gap would lose digits.
-            yield (
-                thing.astype(object)
-                if pd.api.types.is_integer_dtype(thing.dtype) and thing.isna().any()
-                else None
-            )
-        elif type(thing) is np.ndarray:  # records have padding, which holds anything
-            yield from (thing.shape, str(thing.dtype))
-            yield from (
-                [thing[name] for name in thing.dtype.names] if thing.dtype.names else [thing.ravel().tolist()]
-            )
-        elif not (thing is time.sleep or thing is Ellipsis or isinstance(thing, _NO_BEARING)):
-            yield from _code_or_state(thing)
+def _has_source(thing: Any, module: ModuleType | None) -> bool:
+    if isinstance(thing, FunctionType):
+        if Path(thing.__code__.co_filename).is_file():
+            return True
+        if "." not in thing.__qualname__:  # else it may be a method that a dataclass wrote
+            return False
+    return thing.__module__ == "builtins" or Path(getattr(module, "__file__", None) or "").is_file()
 
 
-def _code_or_state(thing: Any) -> Iterator[Any]:
-    if isinstance(thing, ModuleType):
-        yield _library_name(thing.__name__, "")
-    elif isinstance(thing, type):
-        if _is_a_library(thing.__module__):
-            yield _library_name(thing.__module__, thing.__qualname__)
-        elif not thing.__flags__ & 1 << 9 or thing.__flags__ & 1 << 8:  # it is compiled
-            raise _Unknowable
-        else:
-            yield thing.__bases__
-            yield {name: it for name, it in vars(thing).items() if not _BOOKKEEPING.fullmatch(name)}
-    elif isinstance(thing, FunctionType):
-        yield from _function(thing)
-    elif isinstance(thing, MethodType):
-        own = getattr(thing.__self__, thing.__name__, None) == thing  # its class then stands for its code
-        yield from (thing.__name__ if own else thing.__func__, thing.__self__)
-    elif isinstance(thing, property | staticmethod | classmethod | cached_property):
-        yield from (getattr(thing, name, None) for name in ("fget", "fset", "__func__", "func"))
-    elif isinstance(thing, np.ufunc | BuiltinFunctionType):
-        home = getattr(thing, "__self__", None)
-        is_bound = home is not None and not isinstance(home, ModuleType)
-        module = "builtins" if is_bound else getattr(thing, "__module__", None) or "numpy"
-        yield from (_library_name(module, thing.__name__), home if is_bound else None)
-    else:
-        # What pickle would store, which a class has to keep whole.
-        reduced = thing.__reduce_ex__(4)
-        if isinstance(reduced, str):
-            yield _library_name(thing.__module__, reduced)
-        else:
-            yield from (type(thing), *(list(it) if isinstance(it, Iterator) else it for it in reduced))
-
-
-def _function(function: FunctionType) -> Iterator[Any]:
-    module, code = function.__globals__.get("__name__", ""), function.__code__
-    if _is_a_library(module):
-        yield _library_name(module, code.co_qualname)
-    else:
-        yield from _bytecode(code, function.__globals__)
-    if not _is_a_library(module) or "<" in code.co_qualname:
-        yield from (function.__defaults__, function.__kwdefaults__, vars(function))
-        for cell in function.__closure__ or ():
-            with suppress(ValueError):  # it is empty
-                yield cell.cell_contents
-
-
-def _bytecode(code: CodeType, known: Mapping[str, Any]) -> Iterator[Any]:
-    steps = list(dis.get_instructions(code))
-    # Among the constants are the names of keyword arguments, and the "now" of a timestamp.
-    constants = [
-        it for each in code.co_consts for it in (each if type(each) is tuple else [each]) if it in _SAID
-    ]
-    if constants or _MAY_READ & {*code.co_names} or any(map(_OUTSIDE.fullmatch, code.co_names)):
-        raise _Unknowable
-    for kind, name in product((pd.DataFrame, pd.Series, pd.Index), code.co_names):
-        added = getattr(kind, name, None)  # an accessor or a method that the user has put on pandas
-        if isinstance(added, type | FunctionType) and not _is_a_library(added.__module__):
-            yield added
-    yield from (code.co_code, code.co_exceptiontable, code.co_names, code.co_varnames, code.co_argcount)
-    for each in code.co_consts:
-        yield list(_bytecode(each, known)) if isinstance(each, CodeType) else each
-    for place, step in enumerate(steps):
-        if step.opname == "IMPORT_NAME":
-            yield _library_name(step.argval, "")
-        elif step.opname in ("LOAD_GLOBAL", "LOAD_NAME") and step.argval in known:
-            value = known[step.argval]
-            # Of a module, only what is taken from it counts.
-            for after in steps[place + 1 : place + 5]:
-                if not (isinstance(value, ModuleType) and after.opname in ("LOAD_ATTR", "LOAD_METHOD")):
-                    break
-                value = getattr(value, after.argval)
-            yield value
-
-
-def _is_a_library(module: str) -> bool:
-    return module.partition(".")[0] in _LIBRARIES
-
-
-def _library_name(module: str, name: str) -> str:
+def _require_a_library(name: str) -> None:
     # A model in an H2O cluster is only a name here.
-    if not _is_a_library(module) or module.startswith("dqtest.system.h2o") or _OUTSIDE.fullmatch(name):
-        raise _Unknowable
-    package = sys.modules.get(module.partition(".")[0])
-    return f"{module}:{name} {getattr(package, '__version__', '')}"
+    is_known = name.partition(".")[0] in _LIBRARIES and not name.startswith("dqtest.system.h2o")
+    if not is_known or is_own(sys.modules.get(name)):
+        raise pickle.PicklingError(f"{name} may hold state that its pickle lacks")

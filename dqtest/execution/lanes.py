@@ -11,13 +11,13 @@ from typing import Any, NamedTuple, Protocol
 
 from threadpoolctl import ThreadpoolController
 
-from dqtest.errors import DqtestError
 from dqtest.execution import parcels
 from dqtest.execution.ambient import Ambient
 from dqtest.execution.board import Board, Task
 from dqtest.execution.cluster import WorkerLeft
 from dqtest.execution.supervision import CAN_ISOLATE, supervision, unless_stopped
 from dqtest.execution.worker import Reply, Request, WorkerDied
+from dqtest.scope import Resumable
 
 DECLINED = object()  # in place of a result
 _MOST_DEATHS = 3
@@ -109,7 +109,7 @@ def _each(works: Sequence[Callable[[], Any]]) -> list[Any]:
 def _after_a_death(deaths: int, death: WorkerDied) -> None:
     """Once can be chance. After twice, every call gets a process of its own, to find the one at fault."""
     if deaths >= _MOST_DEATHS:
-        raise DqtestError(
+        raise Resumable(
             f"One task has ended {deaths} workers, the last {death}.",
             "Check that each worker has enough memory, and any cleaner, metric or schema of your own.",
         )

@@ -138,6 +138,7 @@ class Runner:
                 while taken := board.take(taken):
                     for task in taken:
                         finish(task, task.work())
+        self._keeper.let_go()
         return [results[each] for each in tasks]
 
     @cached_property

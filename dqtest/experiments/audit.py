@@ -98,7 +98,7 @@ def run_audit(
         check(False)
     watcher.announce(baseline.inferences)
     with Runner(options, _load(baseline, loaded), watcher, [examiner], check, [repairer]) as runner:
-        examined = examiner.run(runner, _digest(bench) if baseline.repeats and is_cached(options) else None)
+        examined = examiner.run(runner, _digest(bench) if baseline.repeats and is_cached() else None)
         # Only dqtest's own cleaners, fitted on rows that are read already, are safe in a fork.
         runner.stay_near(with_forks=not options.cleaners and options.train is None)
         unused = _unused(corruptions, examined)
@@ -178,19 +178,8 @@ def _load(baseline: Baseline, options: Options) -> Load:
 
 
 def _digest(bench: Bench) -> str | None:
-    """Which faults there are is no part of it, so that a larger audit finds the tasks of a smaller."""
-    system, table, scorer, options = bench.system, bench.table, bench.scorer, bench.options
-    return digest_of(
-        (system.task, system.answer, system.score, system.stock, system.failures.expected),
-        (table.frame, [it and it.values for it in (table.group, table.time, table.driver)]),
-        (scorer.metric, scorer.tally.truth, scorer.clean),
-        bench.screen and (bench.screen.schema, bench.screen.frame),
-        (
-            options.settings(but=["columns", "mechanisms"]),
-            bool(options.corruptions),
-            bool(bench.basic_screen),
-        ),
-    )
+    """The bench is all that a fault's task reads. A larger audit finds the tasks of a smaller."""
+    return digest_of(bench, bool(bench.options.corruptions), without=["columns", "corruptions", "mechanisms"])
 
 
 def _unused(corruptions: Sequence[Corruption], examined: Sequence[Examined]) -> list[Corruption]:

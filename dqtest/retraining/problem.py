@@ -27,16 +27,10 @@ from dqtest.system.failures import FailureReader
 from dqtest.system.learners import Learner
 from dqtest.table.table import Table
 
+# They choose which tasks there are, and each task's key says which it is; or they judge the results.
 _OF_THE_GRID = (
-    "columns",
-    "column_shares",
-    "mechanisms",
-    "rates",
-    "repeats",
-    "splits",
-    "budget",
-    "min_coverage",
-    "fail_on",
+    *("columns", "column_shares", "corruptions", "mechanisms", "rates", "repeats", "splits"),
+    *("cleaners", "treatments", "budget", "min_coverage", "fail_on"),
 )
 
 
@@ -73,13 +67,7 @@ class Problem:
     @cached_property
     def digest(self) -> str | None:
         """The size of the grid is no part of it, so that a larger one finds the tasks of a smaller."""
-        if not is_cached(self.options):
-            return None
-        settings = self.options.settings(but=_OF_THE_GRID)
-        rows = self.frame, self.context, self.labels, self.firsts
-        return digest_of(
-            *rows, self.target, list(self.coded), self.task, self.positive, self.metric, settings
-        )
+        return digest_of(self, without=_OF_THE_GRID) if is_cached() else None
 
     def load(self, learners: Sequence[Learner]) -> Load:
         is_stock = all(each.stock for each in learners) and not callable(self.options.metric)

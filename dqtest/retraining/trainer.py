@@ -53,9 +53,7 @@ class Trainer:
 
     @cached_property
     def digest(self) -> str | None:
-        learner, known = self.learner, self.learner.known
-        parts = learner.fit, learner.wants_codes, known.ignored, self._sources, self._spelled
-        return self._problem.digest and digest_of(self._problem.digest, *parts)
+        return self._problem.digest and digest_of(self._problem.digest, self.learner, self._spelled)
 
     @cached_property
     def is_random(self) -> bool:
