@@ -20,7 +20,7 @@ MAX_SPLITS = 100
 OFF = "off"
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
 KINDS = ("number", "text", "flag", "date", "category", "levels")
-CHECKS = ("version", "levels", "noise", "probabilities")
+CHECKS = ("version", "levels", "noise", "probabilities", "scale")
 
 
 _NUMBER = {"type": ["number", "string"]}  # a share can be written 10%
@@ -99,10 +99,15 @@ def _as_given(given: Any) -> Any:
 
 def _pair(given: Any) -> tuple[Any, Any]:
     if isinstance(given, str):
-        # A label such as <=50k holds the sign too, so the first one divides the pair.
+        # A label such as <=50k holds the sign too, so the pair is divided again once the classes are known.
         given = given.split("=", 1)
     left, right = given
     return left, right
+
+
+def _typed(given: Any) -> tuple[Any, Any]:
+    name, kind = given.rsplit("=", 1) if isinstance(given, str) else given
+    return name, kind
 
 
 def _numbered(given: Any) -> tuple[str, float]:
@@ -224,7 +229,7 @@ LABEL_PAIR = Reader(
 )
 TYPE_PAIR = Reader(
     f"pairs such as zip=text, with one of {listing(KINDS)}",
-    _pair,
+    _typed,
     lambda it: it[1] in KINDS,
     {"enum": list(KINDS)},
     keyed=True,

@@ -98,14 +98,53 @@ def test_levels_are_found_inside_any_wrapper(fit, kind):
 @pytest.mark.parametrize(
     ("levels", "respell"),
     [
+        (["de", "fr"], str.upper),
         ([" private", " state"], str.strip),
         (["private", "state"], " {} ".format),
         (["007", "012"], int),
-        ([True, False], {True: "Yes", False: "No"}.get),
-        ([1, 2], float),
     ],
 )
-def test_levels_that_were_respelled_in_saving(levels, respell):
+@pytest.mark.parametrize("wrap", [unchanged, Service])
+def test_a_spelling_that_moves_the_baseline_is_the_users_to_choose(levels, respell, wrap):
+    inputs, truth = with_levels(levels)
+    model = wrap(encoded().fit(inputs, truth))
+    written = inputs.assign(level=inputs["level"].map(respell).astype(str))
+    message = refusal(model, as_csv(written.join(truth)), target="y")
+    for kind, rows in {"levels": inputs, "text": written}.items():
+        assert f"--types level={kind}" in message and f"{r2_score(truth, model.predict(rows)):.3f}" in message
+        found = baseline_of(model, "data.csv", target="y", types={"level": kind})
+        assert found == own_score(model, rows, truth)
+
+
+def test_a_spelling_that_barely_matters_is_not_asked_about():
+    inputs, truth = with_levels(["de", "fr"], rows=1000)
+    model = encoded().fit(inputs, truth)
+    written = inputs.assign(level=inputs["level"].where(inputs.index > 2, inputs["level"].str.upper()))
+    assert baseline_of(model, as_csv(written.join(truth))) == own_score(model, inputs, truth)
+    assert "--types level=levels" in refusal(model, "data.csv", budget=1e-5)
+
+
+def test_a_spelling_on_which_production_would_raise_is_refused():
+    inputs, truth = with_levels(["de", "fr"])
+    model = encoded().set_params(columntransformer__pipeline__onehotencoder__handle_unknown="error")
+    model.fit(inputs, truth)
+    as_csv(inputs.assign(level=inputs["level"].str.upper()).join(truth))
+    assert "fails on the data as written" in refusal(model, "data.csv")
+    assert baseline_of(model, "data.csv", types="level=levels") == own_score(model, inputs, truth)
+
+
+def test_spellings_are_not_merged_for_training_unasked():
+    inputs, truth = with_levels(["de", "fr"])
+    model = encoded().fit(inputs, truth)
+    as_csv(inputs.assign(level=inputs["level"].where(inputs.index > 50, "DE")).join(truth))
+    with pytest.raises(dqtest.DqtestError, match="second spelling of a category in 51 rows"):
+        dqtest.mismatch(model, "data.csv", cleaners=["native", "iqr_clip"], splits=2)
+
+
+@pytest.mark.parametrize(
+    ("levels", "respell"), [([True, False], {True: "Yes", False: "No"}.get), ([1, 2], float)]
+)
+def test_booleans_and_numbers_that_were_respelled_in_saving(levels, respell):
     inputs, truth = with_levels(levels)
     model = encoded().fit(inputs, truth)
     resaved = inputs.assign(level=inputs["level"].map(respell)).join(truth)

@@ -28,12 +28,14 @@ from dqtest.preflight.meaning import find_task, own_classes
 from dqtest.preflight.overlap import in_training
 from dqtest.preflight.roles import find_roles
 from dqtest.preflight.rows import read_context, read_rows, require_rows
+from dqtest.preflight.spelling import require_harmless_spelling
+from dqtest.preflight.target_scale import require_the_targets_scale
 from dqtest.preflight.training import read_training
 from dqtest.system.calling import Predict, ask
 from dqtest.system.cleaners import Front
 from dqtest.system.failures import FailureReader
 from dqtest.system.families import adapt
-from dqtest.system.families.model import Model, answering_method, coded_columns
+from dqtest.system.families.model import Model, answering_method, coded_columns, with_one_output
 from dqtest.system.loading import load_model
 from dqtest.system.system import System
 from dqtest.system.task import Task, scoring_method
@@ -69,9 +71,9 @@ class Baseline:
 
 def score_baseline(given: Any, data: Any, options: Options) -> Baseline:
     loaded, inferences = load_model(given, options)
-    bare, cleaner = adapt(loaded), InFront(options)
+    bare, cleaner = with_one_output(adapt(loaded), options.output_column), InFront(options)
     model = cleaner.seen_through(bare)
-    predict = answering_method(model, options.threshold, options.output_column)
+    predict = answering_method(model, options.threshold)
     reader = read_rows(model, data, options, inferences)
     reader, target, feed = _feed(model, predict, cleaner.on_trial(model), reader, options, inferences)
     repeats = checks.answers_repeat(feed.through(predict), feed.frame, feed.answer, model.stock)
@@ -117,6 +119,8 @@ def score_baseline(given: Any, data: Any, options: Options) -> Baseline:
     tally = _tally(task, clean, None if labels is None else truth)
     scorer = Scorer(tally, metric, table.blocks, table.group_codes()[1])
     name = None if target is None else str(target)
+    require_harmless_spelling(feed, kept, system, scorer, options)
+    require_the_targets_scale(scorer, name, options)
     checks.require_skill(scorer, name, any(each.override == "--label-map" for each in inferences))
     if not repeats:
         inferences.append(checks.measure_noise(system, scorer, table.frame, options))

@@ -40,11 +40,8 @@ def check_levels(candidates: Candidates, options: Options) -> Iterator[Inference
         says = f"{percent(1 - share)} of the values of {name} are levels that the model does not know"
         # New rows are meant to have new ids, and no message should list those.
         is_id = min(len(counts), len(expected.levels)) > _MANY_LEVELS or len(counts) > counts.sum() / 2 > 5
-        if (
-            share < LEAST_KNOWN
-            and "levels" not in options.allow
-            and not (is_id and len(expected.levels) > 20)
-        ):
+        is_allowed = "levels" in options.allow or candidates.is_misspelt_on_purpose(name)
+        if share < LEAST_KNOWN and not is_allowed and not (is_id and len(expected.levels) > 20):
             has, knows = (
                 listing(map(repr, each), 3) for each in (found[~is_known].tolist(), expected.levels)
             )

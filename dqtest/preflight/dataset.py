@@ -14,9 +14,12 @@ from dqtest.errors import DqtestError, listing
 from dqtest.inference import Inference
 from dqtest.options import Options
 from dqtest.preflight.candidates import Candidates, Choice
+from dqtest.preflight.codes import settle_codes
 from dqtest.preflight.feeding import said
+from dqtest.preflight.matching import in_one_spelling
 from dqtest.preflight.roles import find_roles
 from dqtest.preflight.rows import read_context, read_rows, require_rows
+from dqtest.preflight.spelling import require_no_merged_categories
 from dqtest.system.families.model import Model, coded_columns
 from dqtest.table.cells.reader import Reader
 from dqtest.table.names import find_column, name_key, respellings
@@ -51,9 +54,14 @@ def read_dataset(
     unlabelled = labels.isna().to_numpy()
     require_rows(int((~unlabelled).sum()), f"rows with a label in {roles.target}")
     reader, labels = reader.on(reader.frame[~unlabelled]), labels[~unlabelled].infer_objects()
+    if model.classes is not None:
+        labels = in_one_spelling(labels, model.classes)
 
     candidates = Candidates(model, reader, roles.inputs[0])
+    if model.names is not None and not model.stock:  # a fitted model says which columns were text
+        candidates = settle_codes(candidates, {}, model.predict)
     _require_no_guess(candidates, reader, options)
+    require_no_merged_categories(candidates, options)
     context, coded = read_context(reader, candidates.expected, options), coded_columns(candidates.expected)
 
     def dataset(choice: Choice) -> Dataset:

@@ -16,6 +16,7 @@ from dqtest.inference import Inference
 from dqtest.options import Options
 from dqtest.preflight.candidates import Candidates, Choice
 from dqtest.preflight.checks import check_levels
+from dqtest.preflight.codes import settle_codes
 from dqtest.preflight.roles import Roles
 from dqtest.system.calling import Answer, BadAnswer, Predict, Unaligned, ask
 from dqtest.system.cleaners import Front
@@ -70,8 +71,8 @@ def find_feed(
         *[_ARRAY] * (model.names is None),
     ]
     errors: list[BaseException] = []
-    for names in roles.inputs:
-        candidates = Candidates(model, reader, names)
+    for candidates in _to_try(model, front(predict), reader, roles):
+        names = list(candidates.readings)
         levels = list(check_levels(candidates, options))
         for choice in candidates.choices():
             frame = candidates.frame(choice)
@@ -93,6 +94,17 @@ def find_feed(
     raise stray or fails_on_clean_data(errors[0]) from errors[0]
 
 
+def _to_try(model: Model, predict: Predict, reader: Reader, roles: Roles) -> Iterator[Candidates]:
+    """Each list of inputs; and if the model fails on them all, with digits as text where that helps."""
+    tried = []
+    for names in roles.inputs:
+        tried.append(Candidates(model, reader, names))
+        yield tried[-1]
+    for candidates in [] if model.stock else tried:
+        if (settled := settle_codes(candidates, {}, predict)) is not candidates:
+            yield settled
+
+
 def settle_readings(feed: Feed, predict: Predict, stock: bool) -> Feed:
     """Refuses a column on whose two readings the model answers differently, unless one is vouched for."""
     for name, readings in feed.candidates.readings.items():
@@ -110,7 +122,20 @@ def settle_readings(feed: Feed, predict: Predict, stock: bool) -> Feed:
             if not readings[place].is_vouched_for:
                 raise _ambiguous(name, [readings[chosen], readings[place]], readings)
             feed = replace(feed, choice=choice, frame=frame, answer=answer)
-    return feed
+    return feed if stock else _with_codes_as_text(feed, predict)
+
+
+def _with_codes_as_text(feed: Feed, predict: Predict) -> Feed:
+    candidates = settle_codes(feed.candidates, feed.choice, feed.through(predict))
+    if candidates is feed.candidates:
+        return feed
+    choice = {name: place for name, place in feed.choice.items() if place < len(candidates.readings[name])}
+    frame = candidates.frame(choice)
+    try:
+        answer = ask(feed.through(predict), frame).checked()
+    except Exception as error:
+        raise fails_on_clean_data(error) from error
+    return replace(feed, candidates=candidates, choice=choice, frame=frame, answer=answer)
 
 
 def fails_on_clean_data(error: BaseException) -> DqtestError:

@@ -85,9 +85,12 @@ def require_no_better_match(own: Array, truth: Array, called: Array, target: Has
 
 
 def _as_stated(own: Array, given: Array, target: Hashable, options: Options) -> Array:
-    codes, in_data = Classes(own), classes_of(given, own)
+    codes, loose = Classes(own), classes_of(given, own)
+    pairs = [_divided(answer, label, codes, loose) for answer, label in options.label_map]
+    # Two spellings that the user names are two classes.
+    in_data = classes_of(given, np.array([*own.tolist(), *(label for _, label in pairs)], dtype=object))
     meant = own.astype(object)
-    for answer, label in options.label_map:
+    for answer, label in pairs:
         if (code := codes.code(answer)) is None:
             raise DqtestError(
                 f"--label-map has {answer}={label}, but the model answers in {_some(own)}.",
@@ -102,6 +105,15 @@ def _as_stated(own: Array, given: Array, target: Hashable, options: Options) -> 
             "Check its spelling, and give a pair for each of the model's classes.",
         )
     return meant
+
+
+def _divided(answer: Any, label: Any, answers: Classes, labels: Classes) -> tuple[Any, Any]:
+    """A pair such as <=50K=low, divided at the sign with a class before it, and best a label after."""
+    pairs = [(answer, label)]
+    if isinstance(answer, str) and isinstance(label, str):
+        parts = f"{answer}={label}".split("=")
+        pairs += [("=".join(parts[:at]), "=".join(parts[at:])) for at in range(1, len(parts))]
+    return min(pairs, key=lambda pair: (answers.code(pair[0]) is None, labels.code(pair[1]) is None))
 
 
 def _in_sorted_order(own: Array, meant: Array) -> tuple[Array, list[Inference]]:
@@ -121,10 +133,23 @@ def _are_codes(labels: Array, gaps: bool = False) -> bool:
 
 
 def classes_of(labels: Array, own: Array) -> Classes:
-    """In sorted order. Spellings of one label are merged, unless the model has a class for each."""
+    """In sorted order. Spellings of one label are merged only if the model's classes have them as one."""
     distinct = np.asarray(pd.factorize(labels, sort=True)[1])
-    apart = set(distinct.tolist()) <= set(own.tolist())
-    return Classes(distinct) if apart else Classes(distinct[:0], distinct)
+    if not len(own) or (len(own) == len(distinct) and _are_codes(own)):
+        return Classes(distinct)
+    exact = set(own.tolist())
+    is_exact = np.array([label in exact for label in distinct.tolist()], dtype=bool)
+    merged = set(Classes(distinct[is_exact], distinct).labels.tolist())
+    return Classes(distinct[[label in merged for label in distinct.tolist()]])
+
+
+def in_one_spelling(labels: pd.Series[Any], own: Array) -> pd.Series[Any]:
+    """The labels, with one spelling for each of the model's classes."""
+    given = np.asarray(labels)
+    classes = classes_of(given, own)
+    if len(classes) == labels.nunique():
+        return labels
+    return pd.Series(classes.labels[classes.encode(given)], labels.index, name=labels.name)
 
 
 def _example(own: Array) -> str:

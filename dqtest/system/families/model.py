@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
+
+import numpy as np
 
 from dqtest.arrays import Array
 from dqtest.system.calling import Predict, one_output
@@ -22,6 +24,7 @@ class Model:
 
     task: str | None = None
     classes: Array | None = None
+    output_classes: list[Array] = field(default_factory=list)  # of each output, if it predicts several
     gives_probabilities: bool = False  # whether `predict` itself is sure to
 
     names: list[Hashable] | None = None
@@ -46,10 +49,24 @@ def by_column(names: list[Hashable] | None, expected: dict[int, Expected]) -> di
     return {place if names is None else names[place]: each for place, each in expected.items()}
 
 
-def answering_method(model: Model, threshold: float | None, output_column: Any) -> Predict:
-    if threshold is not None and model.probabilities is not None:
-        return model.probabilities
-    return model.predict if output_column is None else one_output(model.predict, output_column)
+def with_one_output(model: Model, wanted: Any) -> Model:
+    """The model of one of its outputs: in predictions, probabilities and margins alike."""
+    if wanted is None:
+        return model
+    classes_by_output = {str(place): classes for place, classes in enumerate(model.output_classes)}
+    classes = classes_by_output.get(str(wanted), model.classes)
+    return replace(
+        model,
+        predict=one_output(model.predict, wanted),
+        probabilities=model.probabilities and one_output(model.probabilities, wanted),
+        margins=model.margins and one_output(model.margins, wanted),
+        classes=None if classes is None else np.asarray(classes),
+    )
+
+
+def answering_method(model: Model, threshold: float | None, output_column: Any = None) -> Predict:
+    model = with_one_output(model, output_column)
+    return model.predict if threshold is None or model.probabilities is None else model.probabilities
 
 
 def coded_columns(expected: Mapping[Hashable, Expected]) -> list[Hashable]:

@@ -17,6 +17,7 @@ from dqtest.table.cells.expected import Expected
 from dqtest.table.cells.moments import read_dates, read_numbered_dates
 from dqtest.table.cells.readings import (
     Reading,
+    Spellings,
     are_levels,
     as_dates,
     as_flags,
@@ -45,7 +46,7 @@ class Reader:
         return Reader(frame, self.source, self._options)
 
     def readings(self, name: Hashable, expected: Expected) -> list[Reading]:
-        values, stated = self.frame[name], self._types.get(name_key(name))
+        values, stated = self.frame[name], self.stated_type(name)
         if stated == "levels":
             expected = replace(expected, levels_are_certain=True)
         elif stated == "category":
@@ -60,6 +61,9 @@ class Reader:
             found = [Reading(values), *timestamps_for_iso(values)]
             if values.dtype == object and infer_dtype(values) == "decimal":
                 found.append(Reading(values.astype(float), "as floats"))
+        if (both := found[0].spellings) is not None:
+            cast = None if stated == "levels" else Spellings(*map(expected.cast, both))
+            found[0] = replace(found[0], spellings=cast)
         first = expected.cast(found[0].values)
         if str(first.dtype) == "category" != str(found[0].values.dtype):
             if not expected.levels and stated is None:
@@ -70,14 +74,17 @@ class Reader:
                 )
             return [replace(found[0], values=first, how="as the model's categories")]
         if expected.may_be_categorical and str(first.dtype) != "category":
-            found.insert(
-                1, Reading(replace(expected, categorical=True).cast(first), "as the model's categories")
-            )
+            as_categories = replace(expected, categorical=True).cast
+            both = found[0].spellings and Spellings(*map(as_categories, found[0].spellings))
+            found.insert(1, Reading(as_categories(first), "as the model's categories", spellings=both))
         return [replace(found[0], values=first), *found[1:]]
+
+    def stated_type(self, name: Hashable) -> str | None:
+        return self._types.get(name_key(name))
 
     def is_category(self, name: Hashable) -> bool:
         """Whether the data or the user says so."""
-        return self._types.get(name_key(name)) == "category" or str(self.frame[name].dtype) == "category"
+        return self.stated_type(name) == "category" or str(self.frame[name].dtype) == "category"
 
     def labels(self, name: Hashable, classes: Collection[Any]) -> pd.Series[Any]:
         """The labels, with a gap for a row that has none. `classes` are those that the model answers in."""

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,13 @@ from dqtest.table.dates import are_iso_dates
 _DATE_FORMATS = {"day first": "--date-format %d/%m/%Y", "month first": "--date-format %m/%d/%Y"}
 
 
+class Spellings(NamedTuple):
+    """A column of categories as the data has it, and as the model spells them."""
+
+    written: pd.Series[Any]
+    respelled: pd.Series[Any]
+
+
 @dataclass(frozen=True)
 class Reading:
     values: pd.Series[Any]
@@ -32,10 +39,10 @@ class Reading:
     is_rival: bool = False
     # A rival that the model's own levels speak for. Where it changes the answers, it is the right one.
     is_vouched_for: bool = False
+    spellings: Spellings | None = None  # where the two differ; the values are one of them
 
 
 def as_words(text: Text, expected: Expected) -> list[Reading]:
-    certain = expected.levels_are_certain
     if not expected.levels:
         with_gaps = Reading(text.as_written(text.is_empty | text.is_gap_word))
         words = [each for each in text.trimmed[text.is_gap_word] if each.lower() != "nan"]
@@ -49,20 +56,17 @@ def as_words(text: Text, expected: Expected) -> list[Reading]:
         if expected.is_hashed and with_gaps.values.hasnans:
             readings.append(Reading(text.as_written(np.zeros_like(text.is_empty)), "with its gaps as text"))
         return readings
-    values, respelled, kept_words = text.as_levels(expected.levels, respell=certain)
-    how = ""
-    if respelled.any():
-        how = "in the model's own spelling of the levels"
-    elif kept_words.any() or numbers.are_plain(text.values):
-        how = "as text, as the model knows it"
-    readings = [Reading(values, how, types_option(text, "text"))]
-    if not certain:
-        values, respelled, _ = text.as_levels(expected.levels, respell=True)
-        if respelled.any():
-            readings.append(
-                Reading(values, "in the model's own spelling", types_option(text, "levels"), is_rival=True)
-            )
-    return readings
+    values, respelled, kept_words = text.as_levels(expected.levels, respell=True)
+    how = "as text, as the model knows it" if kept_words.any() or numbers.are_plain(text.values) else ""
+    if not respelled.any():
+        return [Reading(values, how, types_option(text, "text"))]
+    spellings = Spellings(text.as_levels(expected.levels, respell=False)[0], values)
+    as_written = Reading(spellings.written, how, types_option(text, "text"), spellings=spellings)
+    as_known = Reading(
+        values, "in the model's own spelling", types_option(text, "levels"), spellings=spellings
+    )
+    # Behind the user's own code, the model may never see the data's spelling.
+    return [as_known] if expected.levels_are_certain else [as_written, as_known]
 
 
 def as_numbers_or_codes(text: Text, number: Reading, expected: Expected, stated: bool) -> list[Reading]:
@@ -77,12 +81,10 @@ def as_numbers_or_codes(text: Text, number: Reading, expected: Expected, stated:
     readings = [number]
     if any(isinstance(level, str) for level in expected.levels):
         # The model's own code may turn numbers into text, or may take them as text.
-        values = text.as_levels(expected.levels, respell=True)[0]
-        if values.isin(expected.present_levels).sum() > values.count() / 2:
-            return [
-                number,
-                Reading(values, "as text, as the model knows it", is_rival=True, is_vouched_for=True),
-            ]
+        known = as_words(text, expected)[-1]
+        if known.values.isin(expected.present_levels).sum() > known.values.count() / 2:
+            how = "as text, as the model knows it"
+            return [number, replace(known, how=how, is_rival=True, is_vouched_for=True)]
     if number.how:
         as_text = text.as_written(text.is_empty | text.is_gap_word)
         readings.append(
