@@ -97,7 +97,7 @@ class Report(Judged):
         terminal.show_story(story.of_audit(self.result))
 
     def log_to_mlflow(self, *, tag_model: bool = False) -> LoggedRun:
-        """Logs one run to the store in use, or else to mlruns/, and under the active run if there is one."""
+        """Logs one run to the store in use, or else to dqtest-runs/, under the active run if there is one."""
         return log_report(self.result, self._texts, tag_model=tag_model, with_git=self._is_fresh)
 
     @cached_property

@@ -4,6 +4,7 @@ import json
 import socket
 import subprocess
 import sys
+import time
 from importlib import metadata
 from pathlib import Path
 from xml.etree import ElementTree
@@ -11,7 +12,7 @@ from xml.etree import ElementTree
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import HOSTILE, QUICK, hostile_report
+from samples import HOSTILE, QUICK, hostile_report, refusal
 
 import dqtest
 from dqtest.outputs.tracking.contents import as_key
@@ -28,12 +29,12 @@ def logged(database, experiment="dqtest"):
 
 def test_the_command_line_logs_one_run_with_metrics_and_the_report(files, dqtest_command):
     code, out, err = dqtest_command("audit", *files, *FLAGS)
-    client, (run,) = logged("mlruns/mlflow.db")
+    client, (run,) = logged("dqtest-runs/mlflow.db")
     saved = Path("dqtest-report/report.json").read_bytes()
     assert (code, err, run.info.status) == (1, "", "FINISHED") and run.info.run_id in out
     assert (run.data.tags["dqtest.verdict"], run.data.params["budget"]) == ("fail", "0.01")
     assert run.data.metrics["baseline.mcc"] == json.loads(saved)["baseline"]["mcc"]
-    assert {each.name for each in Path().iterdir()} == {*files, "dqtest-report", "mlruns"}
+    assert {each.name for each in Path().iterdir()} == {*files, "dqtest-report", "dqtest-runs"}
     assert Path(client.download_artifacts(run.info.run_id, "report.json", ".")).read_bytes() == saved
 
 
@@ -49,7 +50,7 @@ def test_audits_that_create_the_store_together_are_all_logged(files):
     command = [sys.executable, "-m", "dqtest", "audit", *files, *FLAGS]
     audits = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(3)]
     assert [each.wait() for each in audits] == [1, 1, 1]
-    assert len(logged("mlruns/mlflow.db")[1]) == 3
+    assert len(logged("dqtest-runs/mlflow.db")[1]) == 3
 
 
 @pytest.mark.parametrize("server", ["refuses", pytest.param("never answers", marks=pytest.mark.slow)])
@@ -66,11 +67,21 @@ def test_a_dead_server_is_a_warning_that_changes_nothing(files, dqtest_command, 
     assert "warning: Could not log to MLflow" in err and "hunter2" not in err
     monkeypatch.delenv("MLFLOW_TRACKING_URI")
     assert dqtest_command(*err.splitlines()[-1].split()[1:])[0] == 0
-    client, (run,) = logged("mlruns/mlflow.db")
+    client, (run,) = logged("dqtest-runs/mlflow.db")
     assert Path(client.download_artifacts(run.info.run_id, "report.json", ".")).read_bytes() == report
 
 
-@pytest.mark.parametrize("blocker", ["mlruns", "mlruns/mlflow.db"])
+@pytest.mark.slow
+def test_a_model_on_a_server_that_is_gone_is_refused_within_seconds(frame, monkeypatch):
+    with socket.socket() as port:
+        port.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{port.getsockname()[1]}")
+        start = time.monotonic()
+        assert "Could not load the MLflow model" in refusal("models:/churn/1", frame)
+    assert time.monotonic() - start < 60  # MLflow's own retries take four minutes
+
+
+@pytest.mark.parametrize("blocker", ["dqtest-runs", "dqtest-runs/mlflow.db"])
 def test_a_broken_store_is_a_warning(model, frame, blocker):
     Path(blocker).parent.mkdir(exist_ok=True)
     Path(blocker).write_text("not a store")
@@ -94,7 +105,7 @@ def test_a_run_holds_what_compares_two_models(model, frame):
     report = dqtest.audit(
         model, frame, corruptions="missing,zero", mechanisms="mcar,mnar,worst_case", mlflow=True
     )
-    client, (run,) = logged("mlruns/mlflow.db")
+    client, (run,) = logged("dqtest-runs/mlflow.db")
     table, metrics, tags = (
         report.to_frame().query("mechanism != 'worst_case'"),
         run.data.metrics,
@@ -125,7 +136,7 @@ def test_any_name_and_any_rate_can_be_logged():
     hostile_report(
         rates=[0.001, 0.004], budget=0.001, metric=lambda truth, answer: 9 - abs(truth - answer).mean()
     ).log_to_mlflow()
-    client, (run,) = logged("mlruns/mlflow.db")
+    client, (run,) = logged("dqtest-runs/mlflow.db")
     series = [key for key in run.data.metrics if key.startswith("loss_ppm/")]
     assert len(series) == len(HOSTILE) and list(history(client, run, series[0])) == [1000, 4000, 100_000]
     figure = client.download_artifacts(run.info.run_id, "figures/breaking_rates_numbers.svg", ".")

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import inspect
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from dqtest.errors import DqtestError, first_line
@@ -10,24 +14,38 @@ from dqtest.mlflow_calls import (
     MODEL_URI,
     REGISTRY_URI,
     Origin,
-    quiet_and_quick,
+    check_registry,
+    open_store,
+    quietly,
+    require_a_response,
     store_to_read,
     without_credentials,
 )
 from dqtest.options import Options
+from dqtest.scope import current_scope
 from dqtest.system.code import as_main
 from dqtest.system.families.pyfunc import is_pyfunc
 
 
 def load_mlflow_model(uri: str, options: Options) -> Any:
-    settings = {"MLFLOW_TRACKING_URI": store_to_read(uri, MODEL_DATABASES)} if MODEL_URI.match(uri) else {}
+    store = store_to_read(uri, MODEL_DATABASES) if MODEL_URI.match(uri) else None
+    settings = {"MLFLOW_TRACKING_URI": store} if store else {}
     try:
-        with quiet_and_quick(**settings), as_main(options.code):
+        with quietly(**settings), as_main(options.code):
             import mlflow.pyfunc
 
-            version = _registry_version(uri)
-            exact = "models:/{}/{}".format(*version) if version else uri
-            model = mlflow.pyfunc.load_model(exact, suppress_warnings=True)
+            if store:
+                # Before MLflow opens them, which checks nothing.
+                require_a_response(store, patiently=True)
+                open_store(store)
+                if uri.startswith("models:"):
+                    check_registry(store, patiently=True)
+                version = _registry_version(uri)
+                exact = "models:/{}/{}".format(*version) if version else uri
+            else:
+                version, exact = None, _readable_folder(uri)
+            # Its wrapper restarts tracing, which on MLflow 2 opens a store even for a model in a folder.
+            model = inspect.unwrap(mlflow.pyfunc.load_model)(exact, suppress_warnings=True)
     except DqtestError:
         raise
     except Exception as error:
@@ -46,6 +64,14 @@ def origin_of(model: Any) -> Origin | None:
     name, version = vars(model).get("dqtest_version") or (None, None)
     origin = Origin(run_id=run_id, model_id=model_id, name=name, version=version)
     return origin if any(vars(origin).values()) else None
+
+
+def _readable_folder(path: str) -> str:
+    """MLflow reads a path as a URI, and would look for a%20b in "a b". It gets a copy of such a folder."""
+    if not set(path) & set("%?#"):
+        return path
+    copy = Path(current_scope().enter_context(TemporaryDirectory()), "model")
+    return str(shutil.copytree(path, copy))
 
 
 def _registry_version(uri: str) -> tuple[str, str] | None:

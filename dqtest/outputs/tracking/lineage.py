@@ -10,7 +10,13 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-from dqtest.mlflow_calls import MODEL_DATABASES, Origin, store_to_read, without_credentials
+from dqtest.mlflow_calls import (
+    MODEL_DATABASES,
+    Origin,
+    check_registry,
+    store_to_read,
+    without_credentials,
+)
 from dqtest.outputs.parts import Line
 from dqtest.outputs.tracking.stores import VERDICT_TAG, connected, despite_a_race
 from dqtest.results.records import Audit
@@ -87,6 +93,7 @@ def tag_version(origin: Origin, verdict: str, run_id: str) -> None:
     uri = store_to_read(f"models:/{name}/{number}", MODEL_DATABASES)
     trying = f"tag version {number} of {name}, for the run {run_id} that was logged,"
     with connected(uri, trying, "Check MLFLOW_TRACKING_URI, and your right to edit that model.") as client:
+        check_registry(uri)
         made_by = client.get_model_version(name, number).run_id
         if made_by and origin.run_id and made_by != origin.run_id:
             raise LookupError("it is another model than the one that was audited")

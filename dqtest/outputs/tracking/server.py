@@ -15,10 +15,10 @@ from importlib import metadata
 from tempfile import TemporaryFile
 
 from dqtest.errors import DqtestError
-from dqtest.mlflow_calls import without_credentials
+from dqtest.mlflow_calls import require_this_schema, without_credentials
 from dqtest.outputs.parts import Line
 from dqtest.outputs.tracking.runs import LoggedRun
-from dqtest.outputs.tracking.stores import VERB_TAG, VIEW, VIEW_TAG, connected
+from dqtest.outputs.tracking.stores import VERB_TAG, VIEW, VIEW_TAG, connected, follow_a_move
 
 HOST = "127.0.0.1"
 USUAL_PORT = 5000
@@ -39,6 +39,13 @@ def require_the_ui() -> None:
             "The MLflow UI is not installed: it is in dqtest's ui extra.",
             f"Run: pip install mlflow=={metadata.version('mlflow-skinny')}",
         ) from None
+
+
+def prepare(uri: str) -> None:
+    """The server would upgrade what it opens, and look for the reports where they were logged."""
+    with connected(uri, "open the store", "Check MLFLOW_TRACKING_URI."):
+        require_this_schema(os.environ.get("MLFLOW_REGISTRY_STORE_URI") or uri)
+        follow_a_move(uri)
 
 
 def links(uri: str) -> Callable[[str], list[Line]]:

@@ -6,7 +6,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,16 +14,19 @@ from typing import TYPE_CHECKING, TypeVar
 
 from dqtest.errors import DqtestError, first_line
 from dqtest.mlflow_calls import (
-    LOCAL_DATABASE,
-    TIMEOUT,
     active_experiment,
     as_uri,
-    quiet_and_quick,
+    local_database,
+    open_store,
+    quietly,
+    require_a_response,
+    sqlite_file,
     store_to_read,
     users_store,
     without_credentials,
 )
 from dqtest.outputs.folders import REPORT
+from dqtest.outputs.tracking import artifacts
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -47,7 +50,6 @@ _EXPERIMENT_TAGS = {
         {"selectedColumns": [f"tags.`{VERDICT_TAG}`", *(f"metrics.`{each}`" for each in _IN_THE_VIEW)]}
     ),
 }
-_LOCK_TIMEOUT = 60
 _RUN = re.compile(r"(?:runs:/)?([0-9a-f]{32})/?")
 
 Result = TypeVar("Result")
@@ -64,15 +66,12 @@ class Place:
 
 
 @contextmanager
-def connected(uri: str, trying: str, fix: str) -> Iterator[MlflowClient]:
+def connected(uri: str, trying: str, fix: str, *, create: bool = False) -> Iterator[MlflowClient]:
     """Whatever goes wrong inside becomes "Could not <trying>"."""
     try:
-        with quiet_and_quick(MLFLOW_TRACKING_URI=uri):
-            from mlflow import MlflowClient
-
-            with _alone_in(uri):
-                client = MlflowClient(uri)
-            yield client
+        with quietly():
+            require_a_response(uri)
+            yield open_store(uri, create=create)
     except DqtestError:
         raise
     except Exception as error:
@@ -84,18 +83,24 @@ def connected(uri: str, trying: str, fix: str) -> Iterator[MlflowClient]:
 @contextmanager
 def place_to_log() -> Iterator[Place]:
     named = users_store()
-    uri = named or as_uri(LOCAL_DATABASE)
-    artifacts = None if named else (LOCAL_DATABASE.absolute().parent / "artifacts").as_uri()
-    with connected(uri, "log to MLflow", "Check MLFLOW_TRACKING_URI, or pass --no-mlflow.") as client:
+    uri = named or as_uri(local_database())
+    fix = "Check MLFLOW_TRACKING_URI, or pass --no-mlflow."
+    with connected(uri, "log to MLflow", fix, create=True) as client:
         import mlflow
 
+        follow_a_move(uri)
         active = mlflow.active_run()
         # `mlflow run` hands its run to the command in the environment.
         handed = os.environ.get("MLFLOW_RUN_ID") if named else None
         if parent := active or (handed and client.get_run(handed)):
             yield Place(client, uri, parent.info.experiment_id, parent.info.run_id)
         else:
-            yield Place(client, uri, despite_a_race(lambda: _experiment(client, artifacts)), None)
+            yield Place(client, uri, despite_a_race(lambda: _experiment(client, uri)), None)
+
+
+def follow_a_move(uri: str) -> None:
+    if database := sqlite_file(uri):
+        artifacts.relocate(database, experiment_tag=VIEW_TAG, run_tag=VERDICT_TAG)
 
 
 def despite_a_race(create: Callable[[], Result]) -> Result:
@@ -116,15 +121,19 @@ def is_run(text: str) -> bool:
 
 def fetch_report(run: str) -> str:
     """The report.json of a run, which is given as its id or as runs:/ID."""
-    run_id, uri = _RUN.sub(r"\1", run), store_to_read(run, [LOCAL_DATABASE])
+    run_id, uri = _RUN.sub(r"\1", run), store_to_read(run, [local_database()])
     fix = "Check the run's id and MLFLOW_TRACKING_URI. For a suite, give the run of one check."
     with connected(uri, f"read the run {run_id}", fix) as client, TemporaryDirectory() as folder:
-        if VERDICT_TAG not in client.get_run(run_id).data.tags:
+        found = client.get_run(run_id)
+        if VERDICT_TAG not in found.data.tags:
             raise LookupError("it is not a run that dqtest logged")
+        database = sqlite_file(uri)
+        if database and (nearby := artifacts.find_near(database, found.info.artifact_uri)):
+            return (nearby / REPORT).read_text("utf-8")
         return Path(client.download_artifacts(run_id, REPORT, folder)).read_text("utf-8")
 
 
-def _experiment(client: MlflowClient, artifacts: str | None) -> str:
+def _experiment(client: MlflowClient, uri: str) -> str:
     name = os.environ.get("MLFLOW_EXPERIMENT_NAME")
     if chosen := active_experiment() or (not name and os.environ.get("MLFLOW_EXPERIMENT_ID")):
         return str(chosen)
@@ -135,24 +144,6 @@ def _experiment(client: MlflowClient, artifacts: str | None) -> str:
                 "Restore it, or name another in MLFLOW_EXPERIMENT_NAME.",
             )
         return str(found.experiment_id)
-    return str(client.create_experiment(name or EXPERIMENT, artifacts, _EXPERIMENT_TAGS))
-
-
-def _alone_in(uri: str) -> AbstractContextManager[object]:
-    """Processes that create one SQLite store together corrupt it."""
-    if not re.match(r"(sqlite|postgresql|mysql|mssql)[+:]", uri):
-        return nullcontext()
-    import sqlalchemy
-    from filelock import FileLock
-
-    url = sqlalchemy.make_url(uri)
-    backend = url.get_backend_name()
-    database = Path(url.database) if backend == "sqlite" and url.database else None
-    if database:
-        database.parent.mkdir(parents=True, exist_ok=True)
-    # Fails at once where MLflow would try again for over a minute.
-    waiting = {"connect_timeout": TIMEOUT} if backend in ("postgresql", "mysql") else {}
-    sqlalchemy.inspect(sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool, connect_args=waiting))
-    if database is None or not os.access(database.parent, os.W_OK):
-        return nullcontext()
-    return FileLock(database.with_name(f".{database.name}.lock"), timeout=_LOCK_TIMEOUT)
+    database = sqlite_file(uri)
+    location = artifacts.folder_of(database).as_uri() if database else None
+    return str(client.create_experiment(name or EXPERIMENT, location, _EXPERIMENT_TAGS))
