@@ -1,12 +1,16 @@
 """A file as people save it gives the clean frame's result, or a message that names the cause."""
 
 import csv
+import gzip
 import io
+import itertools
+import json
 import re
 import tracemalloc
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -257,3 +261,252 @@ def test_ids_and_free_text_stay_out_of_the_report(model, frame):
     report = dqtest.audit(system, as_csv(frame), **options)
     text = report.save("out").read_text("utf-8") + str(report)
     assert "KeyError" in text and "customer-" not in text and "remark" not in text
+
+
+def rows_of(path, known=(), **options):
+    return open_data(path, list(known), Options(**options)).sample(10**6, seed=0)[0]
+
+
+def test_merged_cells_hold_their_value_in_every_row(model, frame):
+    frame = frame.sort_values(["churned", "plan"], ignore_index=True)
+    with pd.ExcelWriter("d.xlsx") as book:
+        frame.set_index(["churned", "plan", "income"]).to_excel(book, startrow=3, startcol=2)
+        sheet = book.sheets["Sheet1"]
+        sheet["C1"], sheet["C306"] = "Churn export", "Exported in March"
+        sheet.merge_cells("C1:G2")
+        sheet.merge_cells("C306:G307")
+    assert numbers_of(model, "d.xlsx") == numbers_of(model, frame)
+
+
+def test_merged_cells_in_a_header_of_two_rows_and_across_columns():
+    book = openpyxl.Workbook()
+    for row in [["id", "Sales", None, "city", None], [None, "may", "june"], [1, 5, None, "Lyon"], [2, 6, 7]]:
+        book.active.append(row)
+    book.active["F1"], book.active["F3"], book.active["F4"] = "y", 0, 1
+    for cells in ["A1:A2", "B1:C1", "D1:E2", "F1:F2", "B3:C3", "D3:E4"]:
+        book.active.merge_cells(cells)
+    book.save("d.xlsx")
+    assert rows_of("d.xlsx", ["may", "june", "city"]).to_dict("list") == {
+        "id": ["1", "2"],
+        "may": ["5", "6"],
+        "june": ["5", "7"],
+        "city": ["Lyon", "Lyon"],
+        "Unnamed: 4": ["", ""],
+        "y": ["0", "1"],
+    }
+
+
+def test_merged_cells_in_an_ods_file(model, frame):
+    pytest.importorskip("odf")
+    frame = frame.sort_values("plan", ignore_index=True)
+    frame.set_index(["plan", "income"]).to_excel("d.ods", startrow=2, startcol=1)
+    assert numbers_of(model, "d.ods") == numbers_of(model, frame)
+
+
+ARFF = """% a comment, with 'a quote
+@relation two words
+\t@attribute\t'floor area' real [0.0, 9.5] % as KEEL writes it
+@attribute kind{flat, 'town house', "farm, old", 'l\\'été', '?', '5%'}
+@attribute rooms integer
+@attribute sold date "yyyy-MM-dd"
+@attribute note string
+@inputs kind, rooms
+@data
+1.5,flat,2,2024-03-01,plain
+% a comment, with, five, cells, too
+?, 'town house', 2.5, ?, "it's" % checked
+
+3,"farm, old",?,'2024-03-02','50% off'
+4,'l\\'été',1,?,?
+5,'?',1,?,'two\\nlines'
+6,?,1,?,a
+{0 7, 4 b}
+"""
+
+
+@pytest.mark.parametrize("name", ["d.arff", "d.dat", "d.arff.gz"])
+def test_arff_quotes_missing_values_comments_and_sparse_rows(name):
+    Path(name).write_bytes(gzip.compress(ARFF.encode()) if name.endswith("gz") else ARFF.encode())
+    assert rows_of(name).to_dict("list") == {
+        "floor area": ["1.5", "", "3", "4", "5", "6", "7"],
+        "kind": ["flat", "town house", "farm, old", "l'été", "?", "", "flat"],
+        "rooms": ["2", "2.5", "", "1", "1", "1", "0"],
+        "sold": ["2024-03-01", "", "2024-03-02", "", "", "", "0"],
+        "note": ["plain", "it's", "50% off", "", "two\nlines", "a", "b"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("row", "rule"),
+    [("1,Smith,1,?,a", "declared"), ("1,flat,Smith", "one value for each"), ("1,flat,1,?,'Smith", "quotes")],
+)
+def test_a_bad_arff_row_is_named_by_its_line_and_not_shown(model, row, rule):
+    Path("d.arff").write_text(ARFF + row, "utf-8")
+    message = refusal(model, "d.arff")
+    assert "Line 19 " in message and rule in message and "Smith" not in message
+
+
+@pytest.mark.parametrize(
+    "keys", [["01067", "10115"], ["+1", "1"], ["a/b c", "é=1"], [7, -3], [2**40, 1], ["007", np.nan]]
+)
+def test_partition_keys_keep_their_spelling(keys):
+    pd.DataFrame({"row": [0, 1], "key": keys}).to_parquet("parts", partition_cols=["key"])
+    pd.testing.assert_series_equal(
+        rows_of("parts").sort_values("row")["key"], pd.Series(keys, name="key"), check_index=False
+    )
+
+
+def test_a_partition_key_that_the_files_hold_too_keeps_their_type():
+    for key in ("1", "2"):
+        Path(f"parts/key={key}").mkdir(parents=True)
+        pd.DataFrame({"key": [key], "x": 0.5}).to_parquet(f"parts/key={key}/0.parquet")
+    assert rows_of("parts")["key"].tolist() == ["1", "2"]
+
+
+def as_folder(*parts):
+    Path("parts").mkdir()
+    for number, part in enumerate(parts):
+        part.to_parquet(f"parts/{number}.parquet")
+    return "parts"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda part: part.drop(columns="age"),
+        lambda part: part.assign(age=None),
+        lambda part: part.assign(plan=np.nan),
+        lambda part: part.assign(income=part["income"].astype(int)),
+        lambda part: part.astype({"plan": "category"}),
+        lambda part: part.iloc[:, ::-1],
+    ],
+)
+def test_the_first_file_of_a_folder_does_not_decide_the_columns(model, frame, change):
+    first, rest = change(frame[:100]), frame[100:].set_axis(np.arange(200) ** 2)
+    records = [*first.to_dict("records"), *rest.to_dict("records")]
+    frame = pd.DataFrame(records)[frame.columns]
+    assert numbers_of(model, as_folder(first, rest)) == numbers_of(model, frame)
+    assert numbers_of(model, "parts", max_rows=150) == numbers_of(model, frame, max_rows=150)
+
+
+def test_files_that_disagree_on_a_type_are_named(model, frame):
+    message = refusal(model, as_folder(frame[:100].assign(plan=1), frame[100:]))
+    assert "plan different types: int64 in 0.parquet" in message
+
+
+def with_quotes(frame, places, separator=","):
+    """`places` has the line, the column and the form of each cell that gets a quote."""
+    lines = [line.split(separator) for line in plain(frame, sep=separator).splitlines()]
+    for line, column, form in places:
+        lines[line][column] = form.format(lines[line][column])
+    Path("data.csv").write_text("\n".join(map(separator.join, lines)), "utf-8")
+    return "data.csv"
+
+
+@pytest.mark.parametrize("separator", ",\t")
+@pytest.mark.parametrize(
+    "places",
+    [
+        [(50, 3, '"{}'), (250, 3, '"{}')],
+        [(50, 3, '"{}'), (51, 3, '{}"')],
+        [(50, 3, '"'), (51, 3, '"')],
+        [(1, 4, '"{}'), (300, 4, '{}"')],
+        [(220, 0, '"{}'), (230, 0, '"{}')],
+        [(220, 1, '"{}'), (230, 3, '{}"')],
+        [(220, 4, '"{}'), (230, 3, '{}"')],
+        [(0, 4, '"{}'), (30, 4, '"{}')],
+        [(250, 3, '"{}')],
+    ],
+)
+def test_stray_quotes_are_refused_with_their_row(model, frame, places, separator):
+    message = refusal(model, with_quotes(frame, places, separator))
+    assert f"stray quote in row {places[0][0] + 1} " in message
+
+
+@pytest.mark.parametrize("place", range(4))
+def test_cells_of_several_lines_with_any_number_of_commas_are_kept(frame, place):
+    notes = [
+        "\n".join(", ".join(["12 Main St", "Lyon", "4", "b", "5"][:count]) for count in counts)
+        for counts in itertools.product(range(1, 6), repeat=2)
+    ] * 12
+    frame = frame[["income", "plan", "churned"]].copy()
+    frame.insert(place, "note", notes)
+    assert rows_of(as_csv(frame))["note"].tolist() == notes
+
+
+def firms():
+    rows = 60
+    rng = np.random.default_rng(0)
+    names = [f"Firm {letter}{other}" for letter in "abcdefgh" for other in "abcdefgh"][:rows]
+    sales, staff = rng.uniform(1, 90, rows).round(2), rng.integers(1, 50, rows)
+    return pd.DataFrame(
+        {"firm": names, "sales": sales, "staff": staff, "listed": ["yes", "no"] * (rows // 2)}
+    )
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        "Total Energies,40.5,12,yes",
+        "Total,40.5,12,yes",
+        "Sum Ltd,40.5,12,no\nTotal Wine,900.5,12,yes\nTotal Wine,2.5,12,yes",
+    ],
+)
+def test_real_last_rows_may_begin_with_total(last):
+    Path("data.csv").write_text(plain(firms()) + last, "utf-8")
+    assert len(rows_of("data.csv")) == 60 + len(last.splitlines())
+
+
+@pytest.mark.parametrize("label", ["Total", "Grand total:", "Total (all firms)", "SUM"])
+@pytest.mark.parametrize("settings", [{}, {"sep": ";", "decimal": ","}])
+def test_a_row_that_adds_up_the_others_is_a_total(label, settings, monkeypatch):
+    monkeypatch.setattr("dqtest.table.files.source._CHUNK_CELLS", 1500)
+    table = pd.concat([firms()] * 5, ignore_index=True)
+    table.loc[300] = [label, table["sales"].sum().round(2), 25, ""]
+    source = open_data(as_csv(table, **settings), [], Options())
+    assert source.sample(20, seed=0)[1] == sum(map(len, source.chunks())) == 300
+    assert sum("ends before row 302" in inference.says for inference in source.inferences) == 1
+
+
+@pytest.mark.parametrize("last", ["Total,40.5,12,", "Total sales,99999,99999,all", "Average,45.1,25,"])
+def test_a_row_that_could_be_a_total_or_data_is_asked_about(last):
+    Path("data.csv").write_text(plain(firms()) + last, "utf-8")
+    with pytest.raises(dqtest.DqtestError, match=r"(?s)Row 62 .*--footer-rows 1 .*--footer-rows 0"):
+        rows_of("data.csv")
+    assert [len(rows_of("data.csv", footer_rows=count)) for count in (1, 0)] == [60, 61]
+
+
+@pytest.mark.parametrize(
+    ("early", "late"),
+    [
+        ([1, 2], []),
+        ({"a": 1}, {"b": [2]}),
+        (None, [1]),
+        (None, "text"),
+        ("text", None),
+        (None, 1.5),
+        (1, 1.5),
+        (1, None),
+        (True, None),
+        (None, True),
+        (7, "007"),
+    ],
+)
+@pytest.mark.parametrize("writes_nulls", [True, False])
+def test_json_lines_read_the_same_wherever_a_chunk_ends(monkeypatch, early, late, writes_nulls):
+    records = [{"row": row, "x": value} for row, value in enumerate([early] * 20 + [late])]
+    if not writes_nulls:
+        records = [{key: value for key, value in record.items() if value is not None} for record in records]
+    Path("d.jsonl").write_text("\n".join(map(json.dumps, records)) + "\n\n", "utf-8")
+    whole = rows_of("d.jsonl")
+    assert whole["x"].dropna().tolist() == [value for value in [early] * 20 + [late] if value is not None]
+    for size in (20, 21):
+        monkeypatch.setattr("dqtest.table.files.typed._JSON_ROWS", size)
+        pd.testing.assert_frame_equal(rows_of("d.jsonl"), whole)
+        assert all("x" in chunk for chunk in open_data("d.jsonl", ["x"], Options()).chunks())
+
+
+def test_json_lines_whose_last_chunk_is_one_row_with_a_list(model):
+    frame = customers(20_001).round(6)
+    frame.assign(tags=[["a"]] * len(frame)).to_json("d.jsonl", orient="records", lines=True)
+    assert baseline_of(model, "d.jsonl", target="churned") == baseline_of(model, frame)

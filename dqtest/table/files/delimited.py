@@ -4,64 +4,72 @@ from __future__ import annotations
 
 import csv
 import re
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from functools import partial
+from collections.abc import Hashable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
+from dqtest.errors import DqtestError
 from dqtest.inference import Inference
 from dqtest.option_readers import SEPARATORS
 from dqtest.options import Options
 from dqtest.table.files.grid import Grid
 from dqtest.table.files.header import HEAD_ROWS, names_in
+from dqtest.table.files.lines import read_lines
+from dqtest.table.files.quotes import first_swallowing_row
 from dqtest.table.files.source import chunk_rows
-from dqtest.table.names import MAX_COLUMNS
 
 _SNIFFED_LINES = 30
 _SNIFFED_CHARACTERS = 20_000
-_WHOLE_LINE = "\x1e"  # as a separator, it leaves lines in one piece
 
 
 class Delimited(Grid):
     def __init__(self, path: Path, known: Sequence[Hashable], options: Options) -> None:
-        self._read: Callable[..., Any] = partial(
-            pd.read_csv,
-            path,
-            header=None,
-            dtype=str,
-            na_filter=False,
-            skip_blank_lines=False,
-            encoding=options.codec,
-        )
-        # ARFF spends a line on each column before its first row.
-        lines = self._lines(HEAD_ROWS)
-        if any(line.lower().startswith("@attribute") for line in lines):
-            lines = self._lines(HEAD_ROWS + MAX_COLUMNS)
-        self.separator = options.separator or _sniff(lines, known)
-        head = _split(lines, self.separator)
+        lines = list(read_lines(path, options, HEAD_ROWS))
+        self.separator: str = options.separator or _sniff(lines, known)
+        self._head = head = _split(lines, self.separator)
         self._width = max(map(len, head), default=0) + 1  # one more, to notice a row that is too long
         super().__init__(path, head, known, options)
         if self.separator != "," and not options.separator:
             word = next(word for word, character in SEPARATORS.items() if character == self.separator)
             self.inferences.insert(0, Inference(f"Cells are separated by {word}s.", "--separator"))
 
-    def _lines(self, count: int) -> list[str]:
-        return [
-            str(line)
-            for line in self._read(sep=_WHOLE_LINE, names=[0], quoting=csv.QUOTE_NONE, nrows=count)[0]
-        ]
-
     def _cells(self) -> Iterator[pd.DataFrame]:
-        with self._read(
-            sep=self.separator,
-            skipinitialspace=self.separator == " ",
-            names=range(self._width),
-            skiprows=self._layout.start,
-            chunksize=chunk_rows(self._width),
-        ) as reader:
-            yield from reader
+        start = self._layout.start
+        head = pd.DataFrame([row + [""] * (self._width - len(row)) for row in self._head], dtype=str)
+        self._refuse_stray_quotes(head[:start], head, 0)  # the title and the header
+        try:
+            with pd.read_csv(
+                self._path,
+                sep=self.separator,
+                skipinitialspace=self.separator == " ",
+                names=range(self._width),
+                skiprows=start,
+                dtype=str,
+                na_filter=False,
+                skip_blank_lines=False,
+                encoding=self._options.codec,
+                chunksize=chunk_rows(self._width),
+            ) as reader:
+                for cells in reader:
+                    self._refuse_stray_quotes(cells, head[self._layout.start :], start)
+                    start += len(cells)
+                    yield cells
+        except pd.errors.ParserError as error:
+            if unclosed := re.search(r"EOF inside string starting at row (\d+)", str(error)):
+                raise self._stray_quote(int(unclosed[1]) + 1) from error
+            raise
+
+    def _refuse_stray_quotes(self, cells: pd.DataFrame, others: pd.DataFrame, start: int) -> None:
+        position = first_swallowing_row(cells, others, len(self._layout.names), self.separator)
+        if position is not None:
+            raise self._stray_quote(start + position + 1)
+
+    def _stray_quote(self, row: int) -> DqtestError:
+        return DqtestError(
+            f"A stray quote in row {row:,} of {self._path} swallows the rows after it into one cell.",
+            'Remove the quote. If it belongs to the text, double it and quote the cell, as in """flat".',
+        )
 
 
 def _split(lines: Sequence[str], separator: str) -> list[list[str]]:

@@ -18,11 +18,11 @@ from dqtest.errors import DqtestError
 from dqtest.inference import Inference
 from dqtest.option_readers import MAX_FOOTER_ROWS
 from dqtest.options import Options
+from dqtest.table.files.footer import count_footer_rows
 from dqtest.table.files.header import Row, find_layout
 from dqtest.table.files.source import Source, reading
 
-_TOTAL = re.compile(r"(grand |sub)?totals?\b|sum\b", re.IGNORECASE)
-_MOST_FOOTER_ROWS = 10
+_QUOTING = "A cell that holds the separator must be in quotes, and a stray quote must be removed."
 
 
 class Grid(Source):
@@ -35,50 +35,51 @@ class Grid(Source):
         self._path, self._options = path, options
         self._layout = find_layout(head, known, options, str(path))
         self.inferences += self._layout.inferences
-        self._last_rows: list[int] = []
 
     @abstractmethod
     def _cells(self) -> Iterator[pd.DataFrame]:
         """The rows from the layout's start on, at least as wide as its names."""
 
     def chunks(self) -> Iterator[pd.DataFrame]:
+        # The latest chunk waits until it is known not to hold the footer.
+        tail = None
+        for cells in self._rows():
+            if tail is not None and len(cells) > MAX_FOOTER_ROWS:
+                yield tail
+                tail = None
+            tail = cells if tail is None else pd.concat([tail, cells])
+        if tail is not None:
+            yield tail[: max(len(tail) - self._footer_rows(tail), 0)]
+
+    def _rows(self) -> Iterator[pd.DataFrame]:
         names, row = self._layout.names, self._layout.start + 1
-        with reading(self._path, self._options, "A cell that holds the separator must be in quotes."):
+        with reading(self._path, self._options, _QUOTING):
             for cells in self._cells():
                 cells.index, row = pd.RangeIndex(row, row + len(cells)), row + len(cells)
                 self._refuse_overflow(cells.iloc[:, len(names) :])
                 cells = cells.iloc[:, : len(names)].set_axis(names, axis=1)
                 # Files that were joined end to end repeat their header.
-                skipped = [_rows_where(cells, each) for each in (_is_blank, _is_name, _is_comment)]
-                cells = cells.drop(index=cells.index[np.concatenate(skipped)])
-                self._last_rows = [*self._last_rows, *cells.index[-MAX_FOOTER_ROWS - 1 :]][
-                    -MAX_FOOTER_ROWS - 1 :
-                ]
-                yield cells
+                skipped = [_rows_where(cells, holds) for holds in (_is_blank, _is_name, _is_comment)]
+                yield cells.drop(index=cells.index[np.concatenate(skipped)])
 
-    def sample(self, most: int, seed: int) -> tuple[pd.DataFrame, int]:
-        frame, total = super().sample(most, seed)
-        stated = self._options.footer_rows
-        if stated is not None:
-            return frame[frame.index <= self._last_rows[-stated - 1 :][0]] if total > stated else frame[
-                :0
-            ], total - stated
-        footer = 0
-        while footer < min(_MOST_FOOTER_ROWS, len(frame) - 1) and _ends_in_footer(
-            frame[: len(frame) - footer]
-        ):
-            footer += 1
-        if footer:
-            says = f"The table ends before row {frame.index[-footer]}, which is a total or a note."
-            self.inferences.append(Inference(says, "--footer-rows"))
-        return frame[: len(frame) - footer], total - footer
+    def _footer_rows(self, tail: pd.DataFrame) -> int:
+        if self._options.footer_rows is not None:
+            return self._options.footer_rows
+        count = count_footer_rows(tail, self._rows, self._path)
+        if count:
+            says = f"The table ends before row {tail.index[-count]}, which is a total or a note."
+            inference = Inference(says, "--footer-rows")
+            if inference not in self.inferences:  # the rows may be streamed more than once
+                self.inferences.append(inference)
+        return count
 
     def _refuse_overflow(self, beyond: pd.DataFrame) -> None:
         filled = beyond.drop(index=beyond.index[_rows_where(beyond, _is_blank)])
         if len(filled):
             raise DqtestError(
                 f"Row {filled.index[0]:,} of {self._path} has more cells than the header has names.",
-                "Put quotes around a cell that holds the separator, or check --separator and --header-row.",
+                "Put quotes around a cell that holds the separator, remove a stray quote, "
+                "or check --separator and --header-row.",
             )
 
 
@@ -103,13 +104,3 @@ def _is_name(texts: Any, _: int, name: str) -> Any:
 
 def _is_comment(texts: Any, place: int, _: str) -> Any:
     return _is_blank(texts) if place else compute.starts_with(texts, "# ")
-
-
-def _ends_in_footer(frame: pd.DataFrame) -> bool:
-    """Whether the last row is a total or a lone note, in words that its column has not held."""
-    filled = [(place, cell.strip()) for place, cell in enumerate(frame.iloc[-1]) if cell.strip()]
-    place, first = filled[0]
-    alone = len(filled) == 1 and len(frame.columns) > 2 and not any(map(str.isdigit, first[:1]))
-    if not (alone or _TOTAL.match(first)):
-        return False
-    return not (frame.iloc[:-_MOST_FOOTER_ROWS, place].str.strip() == first).any()

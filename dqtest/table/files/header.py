@@ -18,7 +18,6 @@ HEAD_ROWS = 200
 Row = Sequence[str]
 
 _NUMBER = re.compile(r"\s*[+-]?[\d.,]*\d[\d.,]*([eE][+-]?\d+)?\s*")
-_ARFF_NAME = re.compile(r"""@attribute\s+(?:'(.*?)'|"(.*?)"|([^\s{]+))""", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -33,10 +32,7 @@ def names_in(row: Row, known: Sequence[Hashable]) -> int:
     return len({name_key(cell.lstrip("# ")) for cell in row} & set(map(name_key, known)))
 
 
-def find_layout(head: Sequence[Row], known: Sequence[Hashable], options: Options, file: str) -> Layout:
-    # ARFF and KEEL files declare their columns on lines that start with @.
-    declared = ["".join(filter(None, m.groups())) for row in head if (m := _ARFF_NAME.match(",".join(row)))]
-    rows = [[] if declared and "".join(row).startswith(("@", "%")) else row for row in head]
+def find_layout(rows: Sequence[Row], known: Sequence[Hashable], options: Options, file: str) -> Layout:
     if not any(map(_filled, rows)):
         raise DqtestError(f"{file} is empty.", "Give a file with a header and rows.")
     at, is_header = _first_full_row(rows, known, options, file)
@@ -47,8 +43,8 @@ def find_layout(head: Sequence[Row], known: Sequence[Hashable], options: Options
         inferences.append(Inference(f"The table starts on row {at + 1}, under other text.", "--header-row"))
 
     width = max(map(_used, [header, *body]))
-    if options.names or declared:
-        names = list(options.names or declared)
+    if options.names:
+        names = list(options.names)
         if len(names) != width:
             raise DqtestError(
                 f"There are {len(names)} names for the {width} columns of {file}.",

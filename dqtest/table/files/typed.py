@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
@@ -16,7 +16,7 @@ from dqtest.arrays import Array
 from dqtest.errors import DqtestError
 from dqtest.options import Options
 from dqtest.table.files.source import Source, chunk_rows, reading, sample_chunks
-from dqtest.table.names import require_distinct, require_few_columns
+from dqtest.table.names import name_key, require_distinct, require_few_columns
 
 _JSON_ROWS = 20_000
 
@@ -65,20 +65,29 @@ class PolarsRows(_Counted):
 
 
 class ArrowRows(_Counted):
-    def __init__(self, rows: Any, form: str | None = None, guard: Any = nullcontext) -> None:
+    written_columns: Sequence[str] = ()  # a partition key is part of a folder's name, and has no type
+
+    def __init__(self, rows: Any, guard: Any = nullcontext) -> None:
+        """`rows` is an Arrow dataset."""
+        self._dataset = rows
+        self._guard: type[AbstractContextManager[None]] = guard
+        super().__init__(rows.count_rows(), rows.schema.names)
+
+    @classmethod
+    def in_memory(cls, table: Any) -> ArrowRows:
         from pyarrow import dataset
 
-        self._dataset = dataset.dataset(rows, format=form, partitioning="hive" if form else None)
-        self._guard: type[AbstractContextManager[None]] = guard
-        super().__init__(self._dataset.count_rows(), self._dataset.schema.names)
+        return cls(dataset.dataset(table))
 
     @classmethod
-    def parquet(cls, path: Path, _: object, options: Options) -> ArrowRows:
-        return cls(path, "parquet", partial(reading, path, options))
+    def in_files(cls, form: str, path: Path, _: object, options: Options) -> ArrowRows:
+        from dqtest.table.files.folders import open_dataset
 
-    @classmethod
-    def feather(cls, path: Path, _: object, options: Options) -> ArrowRows:
-        return cls(path, "feather", partial(reading, path, options))
+        rows, keys, inferences = open_dataset(path, form)
+        source = cls(rows, partial(reading, path, options))
+        source.written_columns = keys
+        source.inferences += inferences
+        return source
 
     def chunks(self) -> Iterator[pd.DataFrame]:
         with self._guard():
@@ -93,11 +102,26 @@ class ArrowRows(_Counted):
 
 
 class JsonLines(Source):
-    def __init__(self, path: Path, _: object, options: Options) -> None:
+    def __init__(self, path: Path, known: Sequence[Hashable], options: Options) -> None:
         super().__init__()
         self._path, self._options = path, options
+        self._wanted = set(map(name_key, [*known, *options.context]))
 
     def chunks(self) -> Iterator[pd.DataFrame]:
+        """Writers leave out a key whose value is missing, so a column may be absent from a whole chunk."""
+        names: dict[Hashable, None] = {}
+        for number, chunk in enumerate(self._parsed()):
+            names |= dict.fromkeys(chunk.columns)
+            if number == 0 and len(chunk) == 1 and chunk.map(_is_nested).any(axis=None):
+                raise DqtestError(
+                    f"{self._path} is one JSON document, not JSON Lines.", "Write one object on each line."
+                )
+            if number == 0 and not self._wanted <= set(map(name_key, names)):
+                names = dict.fromkeys(name for later in self._parsed() for name in later.columns)
+            require_few_columns(len(names))
+            yield _with_nan_for_null(chunk.dropna(how="all").reindex(columns=list(names)))
+
+    def _parsed(self) -> Iterator[pd.DataFrame]:
         exactly: dict[str, Any] = {"dtype": False, "convert_dates": False, "convert_axes": False}
         with (
             reading(self._path, self._options, "JSON Lines has one object on each line, and nothing else."),
@@ -110,18 +134,16 @@ class JsonLines(Source):
                 **exactly,
             ) as reader,
         ):
-            for chunk in reader:
-                if len(chunk) == 1 and chunk.map(lambda cell: isinstance(cell, dict | list)).any(axis=None):
-                    raise DqtestError(
-                        f"{self._path} is one JSON document, not JSON Lines.",
-                        "Write one object on each line.",
-                    )
-                require_few_columns(len(chunk.columns))
-                yield chunk.dropna(how="all")
+            # Joined to the others, a chunk of blank lines would turn integers into floats.
+            yield from (chunk for chunk in reader if chunk.size)
 
     def sample(self, most: int, seed: int) -> tuple[pd.DataFrame, int]:
         frame, total = super().sample(most, seed)
         return _with_nan_for_null(frame).infer_objects(), total
+
+
+def _is_nested(cell: object) -> bool:
+    return isinstance(cell, dict | list)
 
 
 def _with_nan_for_null(frame: pd.DataFrame) -> pd.DataFrame:

@@ -14,6 +14,7 @@ from dqtest.inference import Inference
 from dqtest.options import Options
 from dqtest.table.files.grid import Grid
 from dqtest.table.files.header import HEAD_ROWS, names_in
+from dqtest.table.files.merges import Merge, fill_merges, merges_in_ods
 from dqtest.table.files.source import chunk_rows
 
 
@@ -25,16 +26,28 @@ class Workbook(Grid):
             if options.sheet is not None and options.sheet not in book.sheet_names:
                 raise unknown("sheet", options.sheet, book.sheet_names)
             wanted = book.sheet_names if options.sheet is None else [options.sheet]
-            sheets = {name: sheet for name in wanted if (sheet := book.get_sheet_by_name(name)).height}
+            is_ods = path.suffix.lower() == ".ods"
+            sheets = {name: book.get_sheet_by_name(name, load_merged_cells=not is_ods) for name in wanted}
+        sheets = {name: sheet for name, sheet in sheets.items() if sheet.height}
         heads = {name: list(islice(_rows(sheet), HEAD_ROWS)) for name, sheet in sheets.items()}
         name = _choose(heads, known, path)
-        self._sheet = sheets[name]
-        super().__init__(path, heads[name], known, options)
+        self._sheet: Any = sheets[name]
+        if is_ods:
+            merges = merges_in_ods(path).get(name, [])
+        else:
+            merges = [Merge(*first, *last) for first, last in self._sheet.merged_cell_ranges]
+        _, margin = self._sheet.start or (0, 0)  # calamine leaves out the empty columns on the left
+        self._merges = [
+            merge._replace(left=merge.left - margin, right=merge.right - margin) for merge in merges
+        ]
+        super().__init__(path, list(fill_merges(heads[name], self._merges)), known, options)
         if len(sheets) > 1:
             self.inferences.insert(0, Inference(f"The table is on the sheet {name}.", "--sheet"))
 
     def _cells(self) -> Iterator[pd.DataFrame]:
-        rows = islice(_rows(self._sheet), self._layout.start, None)
+        # A column with no name only widens its neighbour.
+        named = {place for place, name in enumerate(self._layout.names) if not name.startswith("Unnamed: ")}
+        rows = islice(fill_merges(_rows(self._sheet), self._merges, named), self._layout.start, None)
         while chunk := list(islice(rows, chunk_rows(self._sheet.width))):
             yield pd.DataFrame(chunk, dtype=str)
 
