@@ -110,6 +110,17 @@ def test_levels(model, gaps, rules):
     assert (level.missing, level.unseen) == rules and number.unseen is None and number.missing != "learned"
 
 
+@pytest.mark.parametrize("as_codes", [False, True])
+def test_a_rare_category_is_no_sign_that_lightgbm_saw_missing_values(as_codes):
+    train, data = with_levels(800, 0, False), with_levels(300, 1, False)
+    train["c"], data["c"] = (frame["c"].cat.add_categories("rare") for frame in (train, data))
+    train.loc[0, "c"] = "rare"
+    if as_codes:
+        train["c"], data["c"] = train["c"].cat.codes, data["c"].cat.codes
+    model = lightgbm.LGBMRegressor(verbose=-1).fit(train[["x", "c"]], train["y"], categorical_feature=["c"])
+    assert dqtest.audit(model, data, **QUICK).routing[1].missing == "fixed_side"
+
+
 def test_xgboost_refuses_an_unseen_level():
     train = with_levels(800, 0, False)
     model = xgboost.XGBRegressor(n_estimators=20, enable_categorical=True).fit(train[["x", "c"]], train["y"])

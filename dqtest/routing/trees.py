@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,6 +13,7 @@ import numpy as np
 
 from dqtest.arrays import Array, Mask
 from dqtest.results.routes import Missing
+from dqtest.system.families import adapt
 from dqtest.system.stock import package_of
 
 _MANY_SPLITS = 20
@@ -134,15 +135,31 @@ def _xgboost(model: Any) -> Trees:
 
 
 def _lightgbm(model: Any) -> Trees:
-    def splits_under(node: dict[str, Any]) -> Iterator[tuple[int, bool, bool]]:
-        waiting = [node]
-        for each in (each for each in waiting if "split_feature" in each):
-            waiting += each["left_child"], each["right_child"]
-            yield each["split_feature"], each["missing_type"] == "NaN", each["decision_type"] == "=="
-
-    trees = getattr(model, "booster_", model).dump_model()["tree_info"]
-    splits = [it for each in trees for it in splits_under(each["tree_structure"])]
+    booster = getattr(model, "booster_", model)
+    dump = booster.dump_model()
+    complete = _with_every_category_binned(booster, dump)
+    splits = []
+    nodes = [tree["tree_structure"] for tree in dump["tree_info"]]
+    for node in nodes:
+        if "split_feature" in node:
+            nodes += node["left_child"], node["right_child"]
+            feature, on_categories = node["split_feature"], node["decision_type"] == "=="
+            # A category that is too rare for a bin of its own sets this type too.
+            learned = node["missing_type"] == "NaN" and (feature in complete or not on_categories)
+            splits.append((feature, learned, on_categories))
     return from_splits([tuple(np.array(splits).T)] if splits else [], Missing.ZERO, Missing.FIXED_SIDE)
+
+
+def _with_every_category_binned(booster: Any, dump: dict[str, Any]) -> set[int]:
+    """The features for which LightGBM is known to have left no category out."""
+    columns = adapt(booster).columns
+    complete = set()
+    for place, name in enumerate(dump["feature_names"]):
+        expected = columns.get(name) or columns.get(place)
+        binned = [code for code in dump["feature_infos"].get(name, {}).get("values", []) if code >= 0]
+        if expected is not None and 0 < len(expected.levels) <= len(binned):
+            complete.add(place)
+    return complete
 
 
 def _catboost(model: Any) -> Trees:
