@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import argparse
 import difflib
+import re
+import sys
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, TypeAlias
 
@@ -33,6 +35,11 @@ class Parser(argparse.ArgumentParser):
         # An abbreviation that works today would break when an option is added.
         super().__init__(**settings, allow_abbrev=False)
 
+    def parse_known_args(self, args: Iterable[str] | None = None, namespace: Any = None) -> Any:
+        return super().parse_known_args(
+            _with_values_attached(sys.argv[1:] if args is None else args), namespace
+        )
+
     def parse_args(self, args: Iterable[str] | None = None, namespace: Any = None) -> Any:
         arguments, unknown = self.parse_known_args(args, namespace)
         if unknown:
@@ -45,6 +52,23 @@ class Parser(argparse.ArgumentParser):
             )
             self.exit(2, f"dqtest: {unknown[0]} is not an option of this command.\n{fix}\n")
         return arguments
+
+
+def _with_values_attached(words: Iterable[str]) -> list[str]:
+    """argparse would take a value that starts with a hyphen for a flag.
+
+    >>> _with_values_attached(["--label-map", "-1=no,1=yes", "--target", "--debug"])
+    ['--label-map=-1=no,1=yes', '--target', '--debug']
+    """
+    with_values = {flag(name) for name, about in DECLARED.items() if about.reader is not SWITCH}
+    attached: list[str] = []
+    for word in words:
+        is_value = word.startswith("-") and word != "-h" and not re.match(r"--([a-z]|$)", word)
+        if is_value and attached and attached[-1] in with_values:
+            attached[-1] += f"={word}"
+        else:
+            attached.append(word)
+    return attached
 
 
 def add_inputs(parser: argparse.ArgumentParser) -> None:

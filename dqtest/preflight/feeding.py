@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -18,7 +19,7 @@ from dqtest.preflight.candidates import Candidates, Choice
 from dqtest.preflight.checks import check_levels
 from dqtest.preflight.codes import settle_codes
 from dqtest.preflight.roles import Roles
-from dqtest.system.calling import Answer, BadAnswer, Predict, Unaligned, ask
+from dqtest.system.calling import AmbiguousIndex, Answer, BadAnswer, Predict, Unaligned, ask
 from dqtest.system.cleaners import Front
 from dqtest.system.families.model import Model
 from dqtest.table.cells.reader import Reader
@@ -65,18 +66,12 @@ class Feed:
 def find_feed(
     model: Model, predict: Predict, front: Front, reader: Reader, roles: Roles, options: Options
 ) -> Feed:
-    containers = [
-        _FRAME,
-        *[_POLARS] * isinstance(reader.source, PolarsRows),
-        *[_ARRAY] * (model.names is None),
-    ]
     errors: list[BaseException] = []
-    for candidates in _to_try(model, front(predict), reader, roles):
-        names = list(candidates.readings)
+    for candidates, containers in _to_try(model, front(predict), reader, roles):
         levels = list(check_levels(candidates, options))
         for choice in candidates.choices():
             frame = candidates.frame(choice)
-            for container in [*containers, *[_COLUMN] * (len(names) == 1)]:
+            for container in containers:
                 system = front(_through(container, predict))
                 try:
                     if errors:
@@ -94,15 +89,26 @@ def find_feed(
     raise stray or fails_on_clean_data(errors[0]) from errors[0]
 
 
-def _to_try(model: Model, predict: Predict, reader: Reader, roles: Roles) -> Iterator[Candidates]:
-    """Each list of inputs; and if the model fails on them all, with digits as text where that helps."""
+def _to_try(
+    model: Model, predict: Predict, reader: Reader, roles: Roles
+) -> Iterator[tuple[Candidates, list[Container]]]:
+    """Each list of inputs in the usual containers. Then, if the model fails on them all, in rarer forms."""
+    usual = [_FRAME, _POLARS] if isinstance(reader.source, PolarsRows) else [_FRAME]
+    if model.names is None:
+        usual.append(_ARRAY)
     tried = []
     for names in roles.inputs:
         tried.append(Candidates(model, reader, names))
-        yield tried[-1]
-    for candidates in [] if model.stock else tried:
+        yield tried[-1], [*usual, _COLUMN] if len(names) == 1 else usual
+    if model.stock:
+        return
+    for candidates in tried:
         if (settled := settle_codes(candidates, {}, predict)) is not candidates:
-            yield settled
+            yield settled, [_FRAME]
+    # Last, since Polars' threads rule out forks. A model that needs it has imported it.
+    if "polars" in sys.modules:
+        for candidates in tried:
+            yield candidates, [_POLARS]
 
 
 def settle_readings(feed: Feed, predict: Predict, stock: bool) -> Feed:
@@ -143,6 +149,8 @@ def fails_on_clean_data(error: BaseException) -> DqtestError:
         return DqtestError("The model is not fitted.", "Fit it, then save it.")
     if isinstance(error, Unaligned):
         fix = "Have a system that drops rows return a pandas Series with the index of the rows that it kept."
+    elif isinstance(error, AmbiguousIndex):
+        fix = "Have it keep the index of the rows that it is given, name and all, or their order."
     elif isinstance(error, BadAnswer):
         fix = "It must return a label, a number or probabilities for each row. "
         fix += "If it returns several outputs, choose one with --output-column."

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -128,6 +128,8 @@ def _unused_by_trial(
 ) -> list[Hashable]:
     """The columns without which the system answers as before, or starts to answer."""
     if model.width and len(choices[0]) <= model.width:
+        if len(choices[0]) == model.width > 1:
+            raise _labels_may_be_an_input()
         return []
     if model.width and min(map(len, choices)) > model.width + 1:
         return [name for name in choices[0] if name not in context]
@@ -156,9 +158,37 @@ def _unused_by_trial(
             unused = [
                 name for name, each in answers.items() if each and (whole is None or whole.matches(each))
             ]
+            if whole is not None and _goes_by_position(model, attempt, sample, whole, unused):
+                raise _labels_may_be_an_input()
             if unused or whole is not None:
                 return unused
     raise DqtestError(
         f"The model fails on the data, with or without any one column ({first_line(errors[0])}).",
         "Name the labels with --target, and the columns that it does not take with --drop.",
     ) from errors[0]
+
+
+def _goes_by_position(
+    model: Model,
+    attempt: Callable[[pd.DataFrame], Answer | None],
+    sample: pd.DataFrame,
+    whole: Answer,
+    unused: list[Hashable],
+) -> bool:
+    """Whether the system would read the labels as an input, if they stood in an input's place."""
+    if len(sample.columns) < 2 or len(unused) > 1:
+        return False
+    if unused:
+        others = [name for name in sample.columns if name != unused[0]]
+        moved = [*others, *unused] if sample.columns[0] == unused[0] else [*unused, *others]
+        return not whole.matches(attempt(sample[moved]))
+    known = set(map(name_key, model.inner_names))
+    unknown = (name for name in sample.columns if name_key(name) not in known)
+    return any(whole.matches(attempt(sample.rename(columns={name: "(another)"}))) for name in unknown)
+
+
+def _labels_may_be_an_input() -> DqtestError:
+    return DqtestError(
+        "The model takes columns by position and not by name, so it may read the labels as an input.",
+        "Name the labels with --target, or pass --no-labels if every column is an input.",
+    )

@@ -20,7 +20,8 @@ from dqtest.options import Options
 
 _STANDARD_ERRORS = 3
 _MILD_BIAS = 0.22  # of the target's mean; log1p takes at least 31% off counts
-_LEAST_SLOPE = 0.9
+_LEAST_SLOPE = 0.9  # of the transformed target on the predictions
+_STEEP = 1.5  # a slope of the target on the predictions that no mild bias gives
 
 
 class Transform(NamedTuple):
@@ -65,23 +66,25 @@ def _explains(transform: Transform, truth: Array, predicted: Array) -> bool:
     """Whether the predictions follow the transformed target, in a way that a biased model's would not."""
     transformed = transform.apply(truth)
     offset = abs(np.mean(transformed - predicted))
-    if not np.isfinite(offset) or offset > abs(np.mean(truth - transformed)) / 3:
+    if not np.isfinite(offset) or offset > abs(np.mean(truth - transformed)) / 5 or not np.ptp(predicted):
         return False
-    # A model that undoes the transform itself also predicts too little, but fits with both transformed.
-    residuals = transformed - transform.apply(np.maximum(predicted, truth.min()))
-    if not _is_off_zero(residuals) or abs(residuals.mean()) < offset:
-        return False
-    variance = predicted.var()
-    if variance == 0:
-        return False
-    errors = np.square(truth - transform.undo(predicted))
-    if abs(np.mean(truth - predicted)) <= _MILD_BIAS * truth.mean():
-        # Only the curve can tell this from a mild bias: undoing it must beat the best straight line.
-        line = np.polyval(np.polyfit(predicted, truth, 1), predicted)
-        gains = np.square(truth - line) - errors
-        return bool(gains.mean() > 0) and _is_off_zero(gains)
-    slope = np.cov(predicted, transformed, bias=True)[0, 1] / variance
-    return bool(slope >= _LEAST_SLOPE or errors.mean() < np.mean(np.square(truth - predicted)))
+    # A model that undoes a transform itself also predicts too little, but fits with both sides transformed.
+    for apply in (transform.apply, np.log1p):
+        residuals = apply(truth) - apply(np.maximum(predicted, truth.min()))
+        if not _is_off_zero(residuals) or abs(residuals.mean()) < offset:
+            return False
+    is_calibrated = np.polyfit(predicted, transformed, 1)[0] >= _LEAST_SLOPE
+    is_centred = not _is_off_zero(transformed - predicted)
+    is_mild = abs(np.mean(truth - predicted)) <= _MILD_BIAS * truth.mean()
+    slope, intercept = np.polyfit(predicted, truth, 1)
+    if is_calibrated and (not is_mild or (is_centred and slope > _STEEP)):
+        return True
+    errors_undone = np.square(truth - transform.undo(predicted))
+    if is_centred and not is_mild:  # an overfitted model is not calibrated, but is right on average
+        return bool(errors_undone.mean() < np.mean(np.square(truth - predicted)))
+    # Only the curve can still tell it from a bias: undoing the transform must beat any straight line.
+    gains = np.square(truth - slope * predicted - intercept) - errors_undone
+    return bool(gains.mean() > 0) and _is_off_zero(gains)
 
 
 def _is_off_zero(values: Array) -> bool:

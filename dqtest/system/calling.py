@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sized
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,6 +25,11 @@ class Unaligned(BadAnswer):
             f"it returned {returned:,} answers for {given:,} rows, with no index to match them by"
         )
         self.returned = returned
+
+
+class AmbiguousIndex(BadAnswer):
+    def __init__(self) -> None:
+        super().__init__("it returned the rows in another order, under numbers that may be positions or ids")
 
 
 @dataclass(frozen=True)
@@ -63,13 +68,16 @@ class Answer:
 
 def ask(predict: Predict, frame: pd.DataFrame) -> Answer:
     # Rows that were cut from a larger frame are numbered afresh, as a batch in production would be.
-    meaningless = frame.index.name is None and frame.index.dtype.kind in "iu"
-    index = pd.RangeIndex(len(frame)) if meaningless else frame.index
+    index = pd.RangeIndex(len(frame)) if _is_plain(frame.index) else frame.index
     output = _tabular(predict(frame.copy().set_axis(index)))
     if isinstance(output, Answer):  # from behind a cleaner, which knows the rows that it kept
         return output
+    if _are_outputs(output, len(frame)):
+        raise BadAnswer(f"it returned {len(output)} outputs")
     values = _values(output, len(frame))
     rows = _rows_by_index(output, index)
+    if _is_renumbered(output, index):
+        rows = _rows_by_position(output.index, rows) if len(values) == len(frame) else None
     columns = np.asarray(output.columns) if isinstance(output, pd.DataFrame) and values.ndim == 2 else None
     if len(values) == len(frame):
         return Answer(values, np.arange(len(frame)) if rows is None else rows, columns)
@@ -108,22 +116,56 @@ def _rows_by_index(output: Any, index: pd.Index[Any]) -> Array | None:
     return rows if (rows >= 0).all() else None
 
 
+def _is_renumbered(output: Any, index: pd.Index[Any]) -> bool:
+    """Whether the rows went in under an index of their own, and came out under plain numbers."""
+    if not isinstance(output, pd.Series | pd.DataFrame) or output.index.equals(index):
+        return False
+    return _is_plain(output.index) and not _is_plain(index)
+
+
+def _is_plain(index: pd.Index[Any]) -> bool:
+    return index.name is None and index.dtype.kind in "iu"
+
+
+def _rows_by_position(numbers: pd.Index[Any], rows_by_id: Array | None) -> Array | None:
+    """A fresh index counts positions, even where the rows' ids happen to be the same numbers."""
+    positions = numbers.to_numpy()
+    if not np.array_equal(np.sort(positions), np.arange(len(positions))):
+        return rows_by_id
+    is_ambiguous = rows_by_id is not None and not np.array_equal(rows_by_id, positions)
+    if is_ambiguous and not numbers.is_monotonic_increasing:
+        raise AmbiguousIndex
+    return positions
+
+
+def _are_outputs(output: Any, rows: int) -> bool:
+    """Whether this is a list or tuple of several outputs, each for all the rows."""
+    if not isinstance(output, list | tuple) or not output:
+        return False
+    if len(output) == rows and not isinstance(output[0], pd.Series | pd.DataFrame):
+        # A row of values for each row, unless the parts have another shape.
+        return (
+            rows > 1 and isinstance(output[0], np.ndarray) and output[0].ndim > 1 and len(output[0]) == rows
+        )
+    return all(isinstance(part, Sized) and not isinstance(part, str) and len(part) == rows for part in output)
+
+
 def _counts_from_zero(index: pd.Index[Any]) -> bool:
     return index.dtype.kind in "iu" and bool(index.max() == len(index) - 1)
 
 
 def one_output(predict: Predict, wanted: Any) -> Predict:
-    """The part of each answer with this name or, in an array or a tuple, at this position."""
+    """The part of each answer with this name or at this position."""
 
     def chosen(frame: pd.DataFrame) -> Any:
         output = _tabular(predict(frame))
         if isinstance(output, pd.DataFrame | Mapping):
             parts = dict(output.items())
+        elif isinstance(output, tuple) or _are_outputs(output, len(frame)):
+            parts = dict(enumerate(output))
         else:
-            parts = dict(
-                enumerate(output if isinstance(output, tuple) else np.atleast_2d(np.asarray(output).T))
-            )
-        for name, part in parts.items():
+            parts = dict(enumerate(np.atleast_2d(np.asarray(output).T)))
+        for name, part in [*parts.items(), *enumerate(parts.values())]:
             if str(name) == str(wanted):
                 return part
         raise BadAnswer(f"it has no output {wanted}, only {listing(parts)}")

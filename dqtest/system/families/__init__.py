@@ -6,7 +6,7 @@ from dataclasses import replace
 from inspect import ismethod
 from typing import Any
 
-from dqtest.system.families import estimator, pyfunc
+from dqtest.system.families import estimator, pyfunc, statsmodels
 from dqtest.system.families.model import Model
 from dqtest.system.stock import is_h2o
 
@@ -19,4 +19,6 @@ def adapt(thing: Any) -> Model:
         from dqtest.system.h2o.models import adapt as adapt_h2o
 
         return adapt_h2o(thing)
+    if statsmodels.is_statsmodels(thing):
+        return statsmodels.adapt(thing)
     return pyfunc.adapt(thing) if pyfunc.is_pyfunc(thing) else estimator.adapt(thing)

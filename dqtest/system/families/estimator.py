@@ -25,6 +25,8 @@ def adapt(thing: Any) -> Model:
     classes = getattr(thing, "classes_", None)
     if model.classes is None and classes is not None and np.ndim(classes[0] if len(classes) else []) == 0:
         model.classes = np.asarray(classes)
+    elif model.classes is None and classes is not None:
+        model.output_classes = list(map(np.asarray, classes))
     model.task = model.task or _task(thing) or (None if model.classes is None else "classification")
 
     front = _front(thing)

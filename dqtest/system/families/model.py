@@ -6,8 +6,6 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
-
 from dqtest.arrays import Array
 from dqtest.system.calling import Predict, one_output
 from dqtest.table.cells.expected import Expected
@@ -53,14 +51,16 @@ def with_one_output(model: Model, wanted: Any) -> Model:
     """The model of one of its outputs: in predictions, probabilities and margins alike."""
     if wanted is None:
         return model
-    classes_by_output = {str(place): classes for place, classes in enumerate(model.output_classes)}
-    classes = classes_by_output.get(str(wanted), model.classes)
+    classes = model.classes
+    if classes is not None and len(classes) > 2 and classes.tolist() == list(range(len(classes))):
+        classes = None  # those of a multilabel classifier number its outputs
+    classes = {str(place): own for place, own in enumerate(model.output_classes)}.get(str(wanted), classes)
     return replace(
         model,
         predict=one_output(model.predict, wanted),
         probabilities=model.probabilities and one_output(model.probabilities, wanted),
         margins=model.margins and one_output(model.margins, wanted),
-        classes=None if classes is None else np.asarray(classes),
+        classes=classes,
     )
 
 

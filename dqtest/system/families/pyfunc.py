@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dqtest.system.families import estimator
+from dqtest.system.families import estimator, statsmodels
 from dqtest.system.families.model import Model
 from dqtest.system.stock import package_of
 from dqtest.table.cells.expected import Expected
@@ -34,6 +34,8 @@ def adapt(pyfunc: Any) -> Model:
     with suppress(NotImplementedError):  # not every flavour shows its model
         own_code = "python_model" in pyfunc.metadata.flavors.get("python_function", {})
         inside = pyfunc.unwrap_python_model() if own_code else pyfunc.get_raw_model()
+        if statsmodels.is_statsmodels(inside):
+            statsmodels.require_no_offset(inside.model)
         model = replace(estimator.adapt(inside), predict=pyfunc.predict)
     model.probabilities, model.margins, model.stock = None, None, False
     schema = pyfunc.metadata.get_input_schema()

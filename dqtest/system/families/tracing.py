@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import islice
+from types import FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from sklearn.compose import ColumnTransformer
+from sklearn.ensemble import RandomTreesEmbedding
 from sklearn.feature_selection import SelectorMixin
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, KBinsDiscretizer
 
 from dqtest.system.families import boosters
 from dqtest.system.families.model import named
@@ -48,14 +50,20 @@ class Tracer:
 
     def _trace(self, part: Any, origins: Origins, depth: int) -> Origins:
         """Notes what `part` knows, and returns the origins of its output."""
-        if part is None or isinstance(part, str):  # passthrough
+        if part is None or type(part) is str:  # passthrough
             return origins
         if depth > _DEEPEST or id(part) in self._seen:
             return None
         self._seen.add(id(part))
-        is_plain = package_of(type(part)) in _LIBRARIES or isinstance(part, list | tuple)
-        if not is_plain:
-            origins = origins and [each and each._replace(certain=False) for each in origins]
+        if _is_plain(part):
+            return self._look_into(part, origins, depth)
+        # Any other object may raise when it is looked at, and then it tells nothing.
+        with suppress(Exception):
+            uncertain = origins and [origin and origin._replace(certain=False) for origin in origins]
+            return self._look_into(part, uncertain, depth)
+        return None
+
+    def _look_into(self, part: Any, origins: Origins, depth: int) -> Origins:
         if isinstance(part, Pipeline):
             for _, step in part.steps:
                 if not hasattr(step, "fit_resample"):  # a sampler acts only in training
@@ -68,7 +76,7 @@ class Tracer:
         if origins is not None:
             with suppress(_Opaque):
                 return self._through(part, origins, own, depth)
-        passes_on = is_plain and not hasattr(part, "estimators_features_")
+        passes_on = _is_plain(part) and not hasattr(part, "estimators_features_")
         for member in _members(part):
             self._trace(member, origins if passes_on else None, depth + 1)
         return None
@@ -90,12 +98,14 @@ class Tracer:
                     self._note(origin, Expected(levels=[gap]))
             by_name = dict(zip(own or [f"x{place}" for place in range(len(origins))], origins, strict=True))
             return [by_name.get(name) for name in part.get_feature_names_out()]
-        if hasattr(part, "categories_") and len(part.categories_) == len(origins):
+        if isinstance(part, KBinsDiscretizer | RandomTreesEmbedding):  # their encoders know bins, not values
+            return None
+        if isinstance(getattr(part, "categories_", None), list) and len(part.categories_) == len(origins):
             for origin, levels in zip(origins, part.categories_, strict=True):
                 listed = (pd.Index(levels) if levels.dtype.kind == "M" else levels).tolist()
                 dtype = "float32" if levels.dtype == np.float32 else None
                 self._note(origin, Expected(dtype=dtype, levels=listed, levels_are_certain=True))
-        elif hasattr(part, "build_analyzer"):
+        elif hasattr(type(part), "build_analyzer"):
             self._note(origins[0], Expected("text"))
         elif booster := boosters.adapt(part):
             for origin, column in zip(origins, booster.names or range(len(origins)), strict=False):
@@ -124,11 +134,17 @@ class _Opaque(Exception):
     """The part knows nothing itself, though its members may."""
 
 
+def _is_plain(part: Any) -> bool:
+    return package_of(type(part)) in _LIBRARIES or issubclass(type(part), list | tuple)
+
+
 def names_of(part: Any) -> list[Hashable] | None:
     booster = boosters.adapt(part)
     if booster is not None:
         return booster.names
-    return named(getattr(part, "feature_names_in_", None), "Column_{}")
+    names = getattr(part, "feature_names_in_", None)
+    # A proxy, such as a skrub expression, has every attribute.
+    return named(names, "Column_{}") if isinstance(names, np.ndarray | pd.Index | list | tuple) else None
 
 
 def selected(columns: Any, names: Sequence[Hashable]) -> list[int]:
@@ -150,16 +166,18 @@ def _members(part: Any) -> Iterator[Any]:
         held = [part.__self__]
     elif isinstance(part, partial):
         held = [part.func, *part.args, *part.keywords.values()]
-    elif isinstance(part, Mapping | list | tuple):
-        held = list(islice(part.values() if isinstance(part, Mapping) else part, _MOST_MEMBERS))
+    elif isinstance(part, dict | list | tuple):  # another mapping may fetch its values from anywhere
+        held = list(islice(part.values() if isinstance(part, dict) else part, _MOST_MEMBERS))
     else:
         held = list(getattr(part, "__dict__", {}).values())
     return filter(_may_hold_a_model, held)
 
 
 def _may_hold_a_model(thing: Any) -> bool:
-    if inspect.isfunction(thing):
+    """By its type alone, so that none of its code runs."""
+    kind = type(thing)
+    if kind is FunctionType:
         return "site-packages" not in thing.__code__.co_filename
-    if inspect.ismodule(thing) or inspect.isclass(thing) or package_of(type(thing)) in _NO_MODELS:
+    if issubclass(kind, ModuleType | type) or package_of(kind) in _NO_MODELS:
         return False
-    return hasattr(thing, "__dict__") or inspect.ismethod(thing) or isinstance(thing, Mapping | list | tuple)
+    return bool(kind.__dictoffset__) or issubclass(kind, MethodType | dict | list | tuple)
