@@ -30,7 +30,6 @@ MODEL_URI = re.compile(r"(runs|models):/")
 REGISTRY_URI = re.compile(r"models:/(?P<name>[^/]+)(?:/(?P<version>[^/]+)|@(?P<alias>[^/@]+))/?")
 TIMEOUT = 5  # seconds to wait for a server
 
-_DATABASE_URI = re.compile(r"(sqlite|postgresql|mysql|mssql)[+:]")
 _LOCK_TIMEOUT = 60
 _BUSY = (429, 500, 502, 503, 504)
 _QUIET = {"MLFLOW_DISABLE_AGENT_HINT": "1", "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false"}
@@ -107,6 +106,10 @@ def is_own(database: Path) -> bool:
     return database.parts[-2:] == LOCAL_DATABASE.parts
 
 
+def is_database(uri: str) -> bool:
+    return bool(re.match(r"(sqlite|postgresql|mysql|mssql)[+:]", uri))
+
+
 def is_server(uri: str) -> bool:
     return uri.startswith(("http://", "https://"))
 
@@ -153,7 +156,7 @@ def check_registry(tracking_uri: str, *, patiently: bool = False) -> None:
 
 def require_this_schema(uri: str, *, may_be_empty: bool = False) -> None:
     """MLflow upgrades a database as it opens it, and the MLflow that made it then cannot read it."""
-    if not _DATABASE_URI.match(uri):
+    if not is_database(uri):
         return
     revision, has_tables = _schema_of(uri)
     store = without_credentials(uri)

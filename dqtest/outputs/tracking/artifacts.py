@@ -11,18 +11,29 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from dqtest.mlflow_calls import RELEASED_DATABASE, is_own
+from dqtest.mlflow_calls import RELEASED_DATABASE, is_database, is_own, sqlite_file
 
+_FOLDER = "dqtest-artifacts"
 _LOCAL = re.compile(r"file:|/")
-# What folder_of gives, and MLflow's default. Any other location was somebody's choice.
+# What location_in gives, and MLflow's default. Any other location was somebody's choice.
 _USUAL_LOCATION = re.compile(r"(file:|/).*/(artifacts|dqtest-artifacts|mlruns/\d+)")
 _BUSY_TIMEOUT = 20
 
 
-def folder_of(database: Path) -> Path:
-    """Where the experiments that dqtest creates keep their files."""
+def location_in(store: str) -> str | None:
+    """For an experiment that dqtest creates. A server chooses its own, but a database would take mlruns/.
+
+    >>> location_in("postgresql:///runs").rpartition("/")[2], location_in("http://127.0.0.1:5000")
+    ('dqtest-artifacts', None)
+    """
+    if database := sqlite_file(store):
+        return _folder_of(database).as_uri()
+    return Path(_FOLDER).absolute().as_uri() if is_database(store) else None
+
+
+def _folder_of(database: Path) -> Path:
     has_a_folder = is_own(database) or database.parts[-2:] == RELEASED_DATABASE.parts
-    return database.parent.resolve() / ("artifacts" if has_a_folder else "dqtest-artifacts")
+    return database.parent.resolve() / ("artifacts" if has_a_folder else _FOLDER)
 
 
 def find_near(database: Path, artifact_uri: str) -> Path | None:
@@ -41,7 +52,7 @@ def relocate(database: Path, *, experiment_tag: str, run_tag: str) -> None:
     """Points the experiments and runs with dqtest's tags at this folder. The user's own are not changed."""
     if not (os.access(database, os.W_OK) and os.access(database.parent, os.W_OK)):
         return
-    home = folder_of(database).as_uri()
+    home = _folder_of(database).as_uri()
     with closing(sqlite3.connect(database, timeout=_BUSY_TIMEOUT)) as store, store:
         experiments = store.execute(
             "SELECT experiment_id, artifact_location FROM experiments"

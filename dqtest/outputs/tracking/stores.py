@@ -144,6 +144,4 @@ def _experiment(client: MlflowClient, uri: str) -> str:
                 "Restore it, or name another in MLFLOW_EXPERIMENT_NAME.",
             )
         return str(found.experiment_id)
-    database = sqlite_file(uri)
-    location = artifacts.folder_of(database).as_uri() if database else None
-    return str(client.create_experiment(name or EXPERIMENT, location, _EXPERIMENT_TAGS))
+    return str(client.create_experiment(name or EXPERIMENT, artifacts.location_in(uri), _EXPERIMENT_TAGS))
