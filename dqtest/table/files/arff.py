@@ -67,6 +67,8 @@ class Arff(Source):
                     yield pd.DataFrame(rows, index, names, dtype=str).fillna("")
                     start += len(rows)
             except arff.ArffException as error:
+                if not line_number:
+                    raise DqtestError(f"{self._path} is empty.", "Give a file with rows.") from error
                 # The library's own message quotes the row.
                 raise DqtestError(
                     f"Line {line_number:,} of {self._path} is not valid ARFF.",
