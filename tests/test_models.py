@@ -407,6 +407,14 @@ def test_a_wrapped_booster_gets_its_categories(wrapper):
     assert found == r2(labels, model.predict(inputs))
 
 
+def test_a_wrapped_booster_gets_categories_that_are_kept_as_written():
+    x, y, inputs, labels = (each.drop(columns="age now", errors="ignore") for each in split("spend"))
+    model = lightgbm.LGBMRegressor(verbose=-1, n_jobs=1, **SMALL).fit(x, y)
+    inputs["plan"] = inputs["plan"].cat.rename_categories(str.upper)
+    path, options = held_out_file(inputs, labels), {"target": "spend", "types": "plan=text"}
+    assert baseline_of(lambda rows: model.predict(rows), path, **options) == r2(labels, model.predict(inputs))
+
+
 def test_an_ordered_category_that_two_columns_could_be():
     rng = np.random.default_rng(0)
     inputs = pd.DataFrame({"rooms": rng.integers(1, 5, 400), "stars": rng.integers(1, 6, 400)})

@@ -139,6 +139,8 @@ def test_skrub():
     learner = plan.skb.make_learner(fitted=True)
     found = baseline_of(lambda rows: learner.predict({"X": rows}), "data.csv", target="y")
     assert found == r2(truth, learner.predict({"X": inputs}))
+    for bare in (plan, learner):
+        assert "learner.predict({NAME: rows})" in refusal(bare, "data.csv", target="y")
 
 
 class Unlistable(collections.UserDict):

@@ -11,6 +11,7 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 
+from dqtest.errors import DqtestError
 from dqtest.system.families import boosters
 from dqtest.system.families.model import Model
 from dqtest.system.families.tracing import Tracer, names_of, selected
@@ -18,6 +19,11 @@ from dqtest.system.stock import is_stock, package_of
 
 
 def adapt(thing: Any) -> Model:
+    if package_of(type(thing)) == "skrub" and type(thing).__name__ in ("DataOp", "SkrubLearner"):
+        raise DqtestError(
+            "A skrub learner takes a dictionary of tables, and dqtest gives a model one table.",
+            "Give a function of the rows that returns learner.predict({NAME: rows}), with the table's name.",
+        )
     model = boosters.adapt(thing) or Model(predict=getattr(thing, "predict", thing))
     model.probabilities = model.probabilities or getattr(thing, "predict_proba", None)
     model.margins = getattr(thing, "decision_function", None)

@@ -52,7 +52,9 @@ class Reader:
         elif stated == "category":
             expected = replace(expected, categorical=True)
         elif stated is not None:
-            expected = Expected(stated, categorical=expected.categorical)
+            expected = Expected(
+                stated, categorical=expected.categorical, may_be_categorical=expected.may_be_categorical
+            )
         if self.source.written or stated not in (None, "category") or _is_mistyped(values, expected):
             found = self._of_text(self._text(name), expected, as_written=stated == "text")
         else:
