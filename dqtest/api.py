@@ -23,6 +23,7 @@ from dqtest.reports import ComparisonReport, GuardReport, Report
 from dqtest.results.records import Audit
 from dqtest.results.stored import parse_report, read_report
 from dqtest.scope import new_scope
+from dqtest.system.places import from_here
 
 
 def audit(model: Any, data: Any, **options: Any) -> Report:
@@ -81,7 +82,9 @@ def perform(verb: str, model: Any, data: Any, chosen: Options, announce: Announc
     from dqtest.execution.keeping import keeping
 
     with keeping(chosen):
-        report = _measure(verb, model, data, chosen, announce)
+        with from_here() as places:
+            inputs = places.of("model", model), places.of("data", data), places.of_options(chosen)
+            report = _measure(verb, *inputs, announce)
         report.result.command = commands.of_verb(verb, model, data, chosen)
         if chosen.out is not None:
             report.save(chosen.out)

@@ -86,7 +86,7 @@ def slowly():
 
 @pytest.mark.slow
 def test_a_long_job_that_leaves_cores_idle_moves_to_workers():
-    with supervised(None), unwatched({"jobs": 2}, Load(10**6, is_stock=True)) as runner:
+    with supervised(None), unwatched({"jobs": 2}, Load(10**6, is_stock=True), [slowly]) as runner:
         where = []
         while len(set(where)) < 2:  # on a busy machine, the first round may end before a worker is up
             where += runner.run([Task(slowly) for _ in range(120)], int, "")
@@ -106,11 +106,9 @@ class Counted:
 
 
 def test_what_is_shared_goes_to_each_worker_once():
-    shared = Counted()
+    shared = Counted().ask
     with supervised(None), unwatched({"jobs": 2}, Load(1, is_stock=False), [shared]) as runner:
-        answers = {
-            it for _ in range(2) for it in runner.run([Task(shared.ask) for _ in range(30)], tuple, "")
-        }
+        answers = {it for _ in range(2) for it in runner.run([Task(shared) for _ in range(30)], tuple, "")}
     assert Counted.copies == 1 and len(answers) <= 2 and {it[0] for it in answers} == {"unpacked"}
     for _, pid, _ in answers:
         with pytest.raises(ProcessLookupError):

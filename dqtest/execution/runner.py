@@ -151,7 +151,8 @@ class Runner:
 
     @cached_property
     def _unpacked(self) -> Parcel:
-        return Parcel(self._shared, self._check, self._options.timeout, Ambient.here())
+        own = [module.__name__ for module in parcels.own_modules()]
+        return Parcel(self._shared, self._check, self._options.timeout, Ambient.here(), own)
 
     @cached_property
     def _parcel(self) -> bytes:
@@ -233,7 +234,9 @@ class Runner:
         says = f"The system cannot be sent to workers ({refusal})"
         if self._cluster:
             raise DqtestError(
-                f"{says}.", "Make it picklable, and install what it needs on every worker."
+                f"{says}.",
+                "Make it picklable, import your own modules outside of functions, and install what else it "
+                "needs on every worker.",
             ) from refusal
         if self._options.jobs is not None:
             self._watcher.announce([Inference(f"{says}, so it runs in this process.", "--jobs")])

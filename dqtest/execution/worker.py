@@ -44,6 +44,7 @@ class Parcel:
     check: Callable[[bool], object]
     timeout: float | None
     ambient: Ambient
+    own_modules: Sequence[str]  # the user's, which the first process has imported
 
 
 class Request(NamedTuple):
@@ -170,6 +171,9 @@ def _serve(incoming: IO[bytes], outgoing: IO[bytes], ready: Parcel | None = None
             nonlocal parcel
             greeting = messages.get()
             parcel = ready or pickle.loads(greeting)
+            # A fresh import would lack what the user's other code has put into it, so that task goes home.
+            for name in parcel.own_modules:
+                sys.modules.setdefault(name, None)  # type: ignore[arg-type]
             # The imports' objects stay for good, so no collection is spent on them, now or later.
             gc.freeze()
             gc.enable()

@@ -4,26 +4,22 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from dqtest.calls import called_name, is_synthetic
 from dqtest.errors import DqtestError, listing, unknown
-from dqtest.mlflow_calls import MODEL_URI
 from dqtest.option_readers import EXCLUSION, TEXT, flag
 from dqtest.options import DECLARED, OF_THE_RUN, VERBS, Options, options_of
 from dqtest.suite.document import Node, read_document
+from dqtest.system.places import Places
 from dqtest.words import folder_name
 
 MAX_CHECKS = 1000
 SECTIONS = ("presets", "defaults", "quick", "checks")
 INPUTS = ("model", "data")
-
-_MODULE_OBJECT = re.compile(r"[\w.]+(?<!\.py):[\w.]+")
-_FILE_STEP = re.compile(r"\.py:|^[^:=]*\.[a-zA-Z]+$")
 
 
 @dataclass(frozen=True)
@@ -73,7 +69,7 @@ class Suite:
     def __init__(self, given: str | os.PathLike[str], data_dir: Path | None = None, name: str = "") -> None:
         self.name = name or str(given)
         path = _located(given)
-        self._folder, self._data_dir = path.parent, data_dir
+        self._folder, self._places = path.parent, Places(path.parent, data_dir, expands_home=True)
         root = read_document(path, self.name)
         sections = root.mapping("section", SECTIONS)
         self._shared = _Written(
@@ -158,34 +154,7 @@ class Suite:
             if name in (*INPUTS, "schema")
             else getattr(Options.read({name: given}), name)
         )
-        if name in ("code", "snapshot", "cache") and isinstance(value, Path):
-            return self._folder / value.expanduser()
-        locators: dict[str, Callable[[Any], Any]] = {
-            **dict.fromkeys(["data", "train", "also_data"], self._data_path),
-            **dict.fromkeys(["model", "also", "schema"], self._model_path),
-            **dict.fromkeys(["metric", "corruptions", "fit"], self._beside_the_file),
-            **dict.fromkeys(["cleaner", "cleaners", "treatments"], self._chain_paths),
-        }
-        if (located := locators.get(name)) is None:
-            return value
-        return tuple(map(located, value)) if name in DECLARED and DECLARED[name].many else located(value)
-
-    def _data_path(self, given: str) -> Any:
-        return given if is_synthetic(given) else (self._data_dir or self._folder) / Path(given).expanduser()
-
-    def _model_path(self, given: str) -> str:
-        is_built_in = called_name(given) and not (self._folder / given.partition("(")[0]).exists()
-        is_no_path = is_built_in or MODEL_URI.match(given) or _MODULE_OBJECT.fullmatch(given)
-        return given if is_no_path else str(self._folder / Path(given).expanduser())
-
-    def _beside_the_file(self, item: str) -> str:
-        return str(self._folder / item) if ".py:" in item else item
-
-    def _chain_paths(self, chain: Any) -> Any:
-        """Steps that are files become paths, since a folder's name may hold a plus sign."""
-        parts = [str(each).strip() for each in (chain if isinstance(chain, tuple) else str(chain).split("+"))]
-        steps = tuple(self._folder / each if _FILE_STEP.search(each) else each for each in parts)
-        return steps if steps != tuple(parts) else "+".join(parts)
+        return self._places.of(name, value)
 
     def _check(self, name: str, quick: bool, last: _Layer) -> Check:
         written = self._written[name]

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import ast
 import importlib
-import importlib.util
 import re
-import symtable
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -18,10 +16,11 @@ from typing import Any
 
 from dqtest.errors import DqtestError, first_line
 from dqtest.options import Options
+from dqtest.system.definitions import Definitions
+from dqtest.system.places import starting_folder
 
 _REFERENCE = re.compile(r"(?P<source>.+\.py|[\w.]+):(?P<name>[\w.]+)")
-_SETTING = re.compile(r"sys\.path\.|(\w+\.)?set_(config|option)\(")
-_WRITES = re.compile(r"to_|save|dump|write|log")
+_MAIN_GUARD = re.compile(r"__name__ == '__main__'|'__main__' == __name__|__name__ in .*'__main__'")
 
 
 def is_reference(text: object) -> bool:
@@ -31,9 +30,9 @@ def is_reference(text: object) -> bool:
 def load_object(reference: str) -> Any:
     """The object named by `module:name` or `file.py:name`."""
     source, _, name = reference.rpartition(":")
-    make_importable(Path.cwd())
+    make_importable(start := starting_folder())
     try:
-        module = _run_file(Path(source)) if source.endswith(".py") else importlib.import_module(source)
+        module = _run_file(start / source) if source.endswith(".py") else importlib.import_module(source)
         return attrgetter(name)(module)
     except (Exception, SystemExit) as error:
         raise DqtestError(
@@ -64,6 +63,7 @@ def importing_from(folders: Sequence[Path]) -> Iterator[None]:
         each.relative_to(folder).parts[0].removesuffix(".py"): each
         for folder in reversed(folders)
         for each in [*folder.glob("*.py"), *folder.glob("*/__init__.py")]
+        if each != folder / "__main__.py"
     }
     installed = [
         Path(sys.prefix).resolve(),
@@ -93,7 +93,7 @@ def as_main(path: Path | None) -> Iterator[None]:
     """While it lasts, what a pickle asks of `__main__` comes from the file."""
     main = sys.modules["__main__"]
     if path is not None:
-        sys.modules["__main__"] = _Script(path).module
+        sys.modules["__main__"] = _Script(path.absolute()).main
     try:
         yield
     finally:
@@ -101,98 +101,73 @@ def as_main(path: Path | None) -> Iterator[None]:
 
 
 class _Script:
-    """Runs only the statements that a name needs. The whole script might train, and overwrite the model."""
+    """Stands in for `__main__`. Nothing in the file runs until a pickle asks for a name."""
 
     def __init__(self, path: Path) -> None:
         try:
-            statements = ast.parse(path.read_bytes(), path).body
+            self._tree = ast.parse(path.read_bytes(), path)
         except (OSError, SyntaxError, ValueError) as error:
             raise DqtestError(
                 f"Could not read --code {path} ({first_line(error)}).",
                 "Give the Python file that defines the model's classes.",
             ) from error
         make_importable(path.parent)
-        self._path, self._waiting = path, statements
-        self._imported = {name for each in statements if _is_import(each) for name in _names(each)[0]}
-        self.module = sys.modules[_module_name(path)] = ModuleType(_module_name(path))
-        vars(self.module).update(__file__=str(path), __getattr__=self._define)
+        self._path = path
+        self._module: ModuleType | None = None
+        self._definitions: Definitions | None = None
+        self.main = ModuleType("__main__")
+        vars(self.main).update(__getattr__=self._get)
 
-    def _define(self, name: str) -> Any:
-        needed, chosen = {name}, set()
+    def _get(self, name: str) -> Any:
         if name.startswith("__"):  # the import system looks for such names in any module
             raise AttributeError(name)
-        while new := [each for each in self._waiting if each not in chosen and self._serves(each, needed)]:
-            chosen.update(new)
-            needed.update(*(_names(each)[1] for each in new))
-        program = ast.Module([each for each in self._waiting if each in chosen], [])
-        self._waiting = [each for each in self._waiting if each not in chosen]
         try:
-            exec(compile(program, self._path, "exec", dont_inherit=True), vars(self.module))
+            with importing_from([self._path.parent]):
+                defined = vars(self._defining(name))
+        except DqtestError:
+            raise
         except (Exception, SystemExit) as error:
             raise DqtestError(
                 f"--code {self._path} failed while defining {name} ({first_line(error)}).",
                 "Run dqtest in the script's own folder and environment.",
             ) from error
-        if name not in vars(self.module):
+        if name not in defined:
             raise DqtestError(
                 f"--code {self._path} does not define {name!r}.",
                 "Give the file that defines it, outside any `if __name__` block.",
             )
-        return vars(self.module)[name]
+        vars(self.main)[name] = defined[name]
+        return defined[name]
 
-    def _serves(self, statement: ast.stmt, needed: set[str]) -> bool:
-        """Whether it binds or changes a needed name, or sets up the interpreter."""
-        if isinstance(statement, ast.ImportFrom) and (
-            statement.module == "__future__" or statement.names[0].name == "*"
-        ):
-            return True
-        if isinstance(statement, ast.Expr) and _SETTING.match(ast.unparse(statement)):
-            return True
-        if isinstance(statement, ast.If) and "__main__" in ast.unparse(statement.test):
-            return False
-        return not needed.isdisjoint(_names(statement)[0] | (set(_changed(statement)) - self._imported))
-
-
-def _names(statement: ast.stmt) -> tuple[set[str], set[str]]:
-    """The global names that a statement binds, and those that it or anything inside it reads."""
-    top = symtable.symtable(ast.unparse(statement), "", "exec")
-    bound = {each.get_name() for each in top.get_symbols() if each.is_assigned() or each.is_imported()}
-    tables, read = [top], set()
-    for table in tables:
-        tables += table.get_children()
-        symbols = [each for each in table.get_symbols() if each.is_referenced()]
-        read |= {each.get_name() for each in symbols if table is top or each.is_global()}
-    return bound, read
+    def _defining(self, name: str) -> ModuleType:
+        if self._module is None:
+            self._module = _new_module(self._path)
+            if any(map(_is_a_main_guard, self._tree.body)):
+                _execute(self._path, self._module)
+            else:
+                self._definitions = Definitions(self._path, self._tree, self._module)
+        if self._definitions:
+            self._definitions.define(name)
+        return self._module
 
 
-def _changed(statement: ast.AST) -> Iterator[str]:
-    """The names whose objects it changes in place, as `RATES["EU"] = 2` and `RATES.update(more)` do."""
-    if isinstance(statement, ast.FunctionDef | ast.ClassDef):
-        return
-    target: ast.AST | None = None
-    if isinstance(statement, ast.Subscript | ast.Attribute) and isinstance(statement.ctx, ast.Store):
-        target = statement
-    elif isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call):
-        called = statement.value.func
-        target = called if isinstance(called, ast.Attribute) and not _WRITES.match(called.attr) else None
-    if target is not None:
-        yield re.split(r"\W", ast.unparse(target))[0]
-    for child in ast.iter_child_nodes(statement):
-        yield from _changed(child)
-
-
-def _is_import(statement: ast.stmt) -> bool:
-    return isinstance(statement, ast.Import | ast.ImportFrom)
-
-
-def _module_name(path: Path) -> str:
-    return f"_dqtest_user_{path.stem}"
+def _is_a_main_guard(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.If) and bool(_MAIN_GUARD.search(ast.unparse(statement.test)))
 
 
 def _run_file(path: Path) -> ModuleType:
     make_importable(path.parent)
-    spec = importlib.util.spec_from_file_location(_module_name(path), path)
-    assert spec and spec.loader, "a .py file always has a loader"
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+    with importing_from([path.parent]):
+        _execute(path, module := _new_module(path))
     return module
+
+
+def _new_module(path: Path) -> ModuleType:
+    module = ModuleType(f"_dqtest_user_{path.stem}")
+    module.__file__, sys.modules[module.__name__] = str(path), module
+    return module
+
+
+def _execute(path: Path, module: ModuleType) -> None:
+    # From the source: a cached .pyc hides an edit that was made within a second and keeps the file's size.
+    exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
