@@ -1,5 +1,6 @@
 """Finished tasks on disk: what is reused, and what never is."""
 
+import functools
 import json
 import os
 import random
@@ -18,6 +19,8 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
+import requests
+import sklearn
 from samples import INPUTS, customers, fitted, sturdy_pipeline
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
@@ -25,8 +28,9 @@ from sklearn.pipeline import make_pipeline
 
 import dqtest
 from dqtest.engine.examine import Examiner
+from dqtest.execution import keeping
 from dqtest.execution.cache import Cache
-from dqtest.execution.digests import digest_of
+from dqtest.execution.digests import digest_of, environment
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*deprecated")  # of pandas' options, outside any verb
 
@@ -229,20 +233,23 @@ def test_a_short_run_leaves_nothing_in_the_usual_cache(monkeypatch, frame):
 # Each try is a fork of one process that has made the imports, which would take most of the time.
 KILLER = """
 import os, random, signal, sys, time
-import dqtest.experiments.study, dqtest.api, pydantic, jinja2
+import dqtest.execution.keeping, dqtest.experiments.study, dqtest.api, pydantic, jinja2
 from dqtest.cli import main
-def study(name, seconds=None):
+dqtest.execution.keeping.LONG = 0
+del os.environ["DQTEST_CACHE"]
+os.environ["XDG_CACHE_HOME"] = os.path.abspath("caches")
+def study(name, seconds=None, *more):
     if (child := os.fork()) == 0:
-        os._exit(main([*sys.argv[1:], "--cache", name + "-cache", "--out", name]))
+        os._exit(main([*sys.argv[1:], "--out", name, *more]))
     if seconds:
         time.sleep(seconds)
         os.kill(child, signal.SIGKILL)
     return os.waitpid(child, 0)[1]
 started = time.monotonic()
-assert study("whole") == 0
+assert study("whole", None, "--cache=kept") == 0
 seconds, rng, kills = time.monotonic() - started, random.Random(0), 0
 started = time.monotonic()
-assert study("whole") == 0
+assert study("whole", None, "--cache=kept") == 0
 again = time.monotonic() - started
 while kills < 20:
     kills += study("broken", rng.uniform(0.3 * again, again + seconds / 12)) != 0
@@ -260,7 +267,7 @@ def test_a_study_killed_at_20_moments_gives_the_report_of_an_unbroken_one(files)
     assert done.returncode == 0, done.stderr
     assert Path("broken/report.json").read_bytes() == Path("whole/report.json").read_bytes()
     assert done.stdout.count("tasks were finished in an earlier run") > 1
-    assert [each.name for each in Path("broken-cache").iterdir()] == ["tasks.sqlite"]
+    assert not list(Path("caches/dqtest/checkpoints").iterdir())
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux has files without a name")
@@ -291,3 +298,140 @@ def test_an_interrupted_run_says_that_it_can_go_on(files, dqtest_command, monkey
     assert code == 130 and "the same command goes on" in out
     out = dqtest_command(*command)[1]
     assert " 2 of " in out and "goes on" not in out
+
+
+@pytest.fixture
+def checkpoints(monkeypatch):
+    """The default settings, with every run counted as long. Lists what is on disk."""
+    monkeypatch.delenv("DQTEST_CACHE")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(Path("caches").absolute()))
+    monkeypatch.setattr(keeping, "LONG", 0)
+    return lambda: [path for path in Path("caches").rglob("*") if path.is_file()]
+
+
+SERVING = """
+import json, os, pathlib
+SETTINGS = json.loads(pathlib.Path("settings.json").read_text())
+def predict(rows):
+    if rows["income"].isna().any():
+        import late_fill
+        rows = rows.fillna({"income": late_fill.FILL + SETTINGS["shift"]})
+    if (rows["income"] == 0).any() and "DQTEST_TEST_STOP" in os.environ:
+        raise KeyboardInterrupt
+    return rows["income"] > 55
+"""
+
+
+@pytest.fixture
+def serve(files, dqtest_command, monkeypatch):
+    """Audits serve.py, and returns the exit code and whether anything was reused."""
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    Path("serve.py").write_text(SERVING)
+    Path("late_fill.py").write_text("FILL = 55")
+    Path("settings.json").write_text('{"shift": 0}')
+
+    def serve(*more, stop=False):
+        with monkeypatch.context() as patch:
+            if stop:
+                patch.setenv("DQTEST_TEST_STOP", "1")
+            command = ["audit", "serve.py:predict", *AUDIT[2:], "--no-labels", "--columns=income"]
+            code, out, _ = dqtest_command(*command, "--engine=direct", "--no-mlflow", *more)
+        sys.modules.pop("late_fill", None)
+        return code, "in an earlier run" in out
+
+    return serve
+
+
+def test_a_checkpoint_lasts_only_until_the_run_ends(serve, checkpoints):
+    assert serve(stop=True) == (130, False) and len(checkpoints()) == 1
+    assert serve()[1] and not checkpoints()
+    assert not serve()[1] and not checkpoints()
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("late_fill.py", "FILL = -999"),
+        ("settings.json", '{"shift": 9}'),
+        ("serve.py", SERVING + "# a remark"),
+    ],
+    ids=["a module that only a fault imports", "a file that is read on import", "the script"],
+)
+def test_a_checkpoint_is_not_used_after_an_edit(serve, checkpoints, file, text):
+    assert serve(stop=True)[0] == 130 and checkpoints()
+    Path(file).write_text(text)
+    assert not serve()[1]
+
+
+def test_a_run_that_is_refused_leaves_no_checkpoint(serve, checkpoints):
+    Path("fault.py").write_text("def unfit(values): return values")
+    assert serve("--corruptions=fault.py:unfit")[0] == 2
+    assert Path("caches/dqtest/checkpoints").is_dir() and not checkpoints()
+
+
+def test_an_abandoned_checkpoint_goes_after_a_week(serve, checkpoints):
+    serve(stop=True)
+    os.utime(*checkpoints(), (0, 0))
+    serve("--seed=1")
+    assert not checkpoints()
+
+
+def test_no_verdict_is_stored(run, monkeypatch):
+    monkeypatch.setattr(keeping, "_BETWEEN_WRITES", 1000)  # so results still wait when the last task ends
+    run(*AUDIT, "--snapshot=accepted.json", "--update-snapshot")
+    with closing(sqlite3.connect("kept/tasks.sqlite")) as store:
+        entries = [
+            json.loads(zlib.decompress(row[0][16:])) for row in store.execute("select entry from tasks")
+        ]
+    assert len(entries) > 2
+    assert {scenario["verdict"] for entry in entries for scenario in entry["scenarios"]} == {None}
+    assert run(*AUDIT)[2] == run(*AUDIT, cache="off")[2]
+
+
+class Unpicklable:
+    def __reduce__(self):
+        raise SystemExit("no")
+
+
+@functools.cache
+def lookup():
+    return 1
+
+
+def without_a_file():
+    exec("def predict(rows): return rows['income'] > 55", namespace := {})
+    return namespace["predict"]
+
+
+@pytest.mark.parametrize(
+    "held",
+    [without_a_file(), Unpicklable(), (n for n in [1]), lookup, joblib.load],
+    ids=["no source", "refuses", "generator", "memoised", "another package"],
+)
+def test_what_cannot_be_vouched_for_is_audited_and_never_stored(frame, held):
+    def audit(held, cache):
+        options = {"labels": False, "columns": "income", "corruptions": "zero", "mechanisms": "mcar"}
+        return dqtest.audit(lambda rows: (held, rows["income"] > 55)[1], frame, cache=cache, **options)
+
+    assert audit(held, "odd").to_dict() == audit(None, "plain").to_dict()
+    assert Path("plain").exists() and not Path("odd").exists()
+
+
+def test_a_client_of_a_server_has_no_digest():
+    session = requests.Session()
+    assert digest_of(lambda rows: session) is None
+
+
+def test_the_libraries_settings_count():
+    digests = {environment(time.time())}
+    with sklearn.config_context(assume_finite=True):
+        digests.add(environment(time.time()))
+    with np.errstate(all="raise"):
+        digests.add(environment(time.time()))
+    assert None not in digests and len(digests) == 3
+
+
+def test_a_file_that_was_edited_during_the_run_gives_no_key(monkeypatch):
+    monkeypatch.syspath_prepend(Path.cwd())
+    Path("steps.py").write_text("FILL = 1")
+    assert environment(time.time()) and not environment(time.time() - 1)

@@ -120,7 +120,7 @@ class _Hasher(Pickler):
         return [thing.dtype.str, *thing.shape]
 
     def reducer_override(self, thing: Any) -> Any:
-        kind = type(thing)
+        kind: Any = type(thing)
         if kind is Options:
             kept = {name: value for name, value in vars(thing).items() if name not in self._without}
             return _described("options", kept | {"stated": thing.stated - self._without})
