@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import difflib
-import re
 from collections.abc import Iterable
 
-# The boosting libraries start with a time and a source file, and MLflow with the whole frame.
-_PREAMBLE = re.compile(r"^(\[[\d:]+\] )?\S+\.(h|cc|cpp):\d+: |^Failed to enforce schema(?s:.*)\. Error: ")
+from dqtest.privacy import error_text, opening_of
 
 
 class DqtestError(Exception):
@@ -63,11 +61,10 @@ def as_dqtest_error(error: Exception) -> DqtestError:
     if isinstance(error, DqtestError):
         return error
     return DqtestError(
-        f"dqtest itself failed ({first_line(error)}).", "Run again with --debug, and report what it shows."
+        f"dqtest itself failed ({error_text(error)}).", "Run again with --debug, and report what it shows."
     )
 
 
 def first_line(error: BaseException) -> str:
-    """An exception's type and the start of what it says."""
-    lines = _PREAMBLE.sub("", str(error).strip()).splitlines()
-    return f"{type(error).__name__}: {lines[0][:300]}" if lines else type(error).__name__
+    """An exception's type and the start of what it says. One that may quote data needs `error_text`."""
+    return ": ".join(filter(None, [type(error).__name__, opening_of(error)]))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -55,10 +55,6 @@ HARMS = ("silent", "crash", "rows_lost")
 # A suite cannot set these: a committed update_snapshot would accept every regression.
 OF_THE_RUN = ("out", "mlflow", "tag_model", "update_snapshot")
 OF_THE_MACHINE = ("jobs", "scheduler", "cache", "cache_size", "h2o_url")  # they change no result
-_WITH_OBJECTS = (
-    *("code", "train", "schema", "snapshot", "expected_errors", "metric", "corruptions"),
-    *("cleaner", "cleaners", "treatments", "fit", "also", "also_data"),
-)
 VERBS = ("audit", "guard", "mismatch", "study")
 # The options that not every verb has.
 _ONLY_OF = {
@@ -276,7 +272,7 @@ class Options:
     update_snapshot: bool = option(False, SWITCH, "", "accept today's findings, and write the file")
     baseline_tolerance: float | None = option(
         None, SHARE, "SHARE",
-        "the share of the earlier baseline that may be lost (default: 0.05, or noise if that is more)",
+        "the share of the earlier baseline's skill that may be lost (default: 0.05, or noise if more)",
     )  # fmt: skip
 
     batch_rows: int = option(1000, ROWS, "N", "the usual size of the batches that the guard will validate")
@@ -344,10 +340,6 @@ class Options:
     def logs(self) -> bool:
         return self.mlflow or self.tag_model
 
-    def settings(self, but: Collection[str]) -> dict[str, Any]:
-        """What can change a task's result, but for objects and files, which count by their content."""
-        return {name: getattr(self, name) for name in RECORDED if name not in (*_WITH_OBJECTS, *but)}
-
     @property
     def codec(self) -> str:
         return "utf-8-sig" if self.encoding == "utf-8" else self.encoding
@@ -355,7 +347,13 @@ class Options:
     @property
     def context(self) -> list[Any]:
         """The columns that group, order and identify the rows, which the model need not take."""
-        return [name for name in (self.group, self.time, self.driver, *self.key) if name is not None]
+        names = (self.group, self.time, self.driver, self.entity_column, *self.key)
+        return [name for name in names if name is not None]
+
+    @property
+    def entity_column(self) -> Any:
+        """`--entity none` says that the rows are independent."""
+        return None if self.entity is False or str(self.entity).lower() == "none" else self.entity
 
     @property
     def scored_rates(self) -> list[float]:

@@ -4,6 +4,7 @@ import re
 import zlib
 from collections.abc import Sequence
 
+WORSE_THAN_A_CONSTANT = "worse than a constant"
 _LONGEST_FOLDER = 100
 
 # Line breaks, terminal codes, and what XML or UTF-8 cannot hold.
@@ -52,6 +53,28 @@ def percent(share: float) -> str:
 
 def with_interval(share: float, interval: Sequence[float] | None) -> str:
     return percent(share) + (" [{}, {}]".format(*map(percent, interval)) if interval else "")
+
+
+def is_worse_than_a_constant(loss: float | None) -> bool:
+    return loss is not None and round(loss, 2) > 1
+
+
+def loss_words(loss: float, interval: Sequence[float] | None = None) -> str:
+    """Past 100% no skill is left, and the size of the number says nothing more.
+
+    >>> loss_words(0.084, [0.078, 0.092]), loss_words(0.9, [0.2, 31]), loss_words(1e68, [0, 2e68])
+    ('8.4% [7.8%, 9.2%]', '90% [20%, over 100%]', 'worse than a constant')
+    """
+    if is_worse_than_a_constant(loss):
+        return WORSE_THAN_A_CONSTANT
+    return percent(loss) + (" [{}, {}]".format(*map(loss_bound, interval)) if interval else "")
+
+
+def loss_bound(loss: float) -> str:
+    """For where there is no room for words."""
+    if is_worse_than_a_constant(abs(loss)):
+        return "over 100%" if loss > 0 else "under -100%"
+    return percent(loss)
 
 
 def count(number: int, noun: str, ending: str = "s") -> str:

@@ -14,6 +14,7 @@ from dqtest import __version__
 from dqtest.cli import audit, compare, demo, guard, mismatch, report, run, study, ui
 from dqtest.cli.arguments import Parser
 from dqtest.errors import as_dqtest_error
+from dqtest.privacy import DEBUG
 
 COULD_NOT_AUDIT = 2
 INTERRUPTED = 130
@@ -29,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for module in (audit, guard, mismatch, study, run, compare, report, ui, demo):
         command = module.add_command(commands)
         command.add_argument(
-            "--debug", action="store_true", help="show tracebacks, and what the model prints"
+            "--debug", action="store_true", help="show tracebacks, errors in full, and what the model prints"
         )
         command.set_defaults(run=module.run)
     arguments = parser.parse_args(argv)
@@ -40,6 +41,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(arguments: argparse.Namespace) -> int:
+    if arguments.debug:
+        os.environ[DEBUG] = "1"
     try:
         return int(arguments.run(arguments))
     except KeyboardInterrupt:
@@ -53,3 +56,6 @@ def _run(arguments: argparse.Namespace) -> int:
             traceback.print_exc()
         print(f"dqtest: {as_dqtest_error(error)}", file=sys.stderr)
         return COULD_NOT_AUDIT
+    finally:
+        if arguments.debug:
+            del os.environ[DEBUG]

@@ -48,6 +48,10 @@ class Corruption:
     random: bool = False
     in_deviations: bool = False  # the severity is in standard deviations, which are themselves estimated
     users_own: bool = False
+    fits_codes: bool = False  # numbers that the model takes as categories count as categories
+
+    def kind_of(self, column: Column) -> Kind:
+        return Kind.CATEGORY if self.fits_codes and column.unseen_code is not None else column.kind
 
 
 def corruption(**traits: Any) -> Callable[[Callable[..., Any]], Corruption]:
@@ -77,7 +81,7 @@ class Fault:
 
     @cached_property
     def is_routine(self) -> bool:
-        return all(column.kind in self.corruption.routine_for for column in self.columns)
+        return all(self.corruption.kind_of(column) in self.corruption.routine_for for column in self.columns)
 
     @cached_property
     def reshapes_frame(self) -> bool:
@@ -89,8 +93,10 @@ class Fault:
         if not self.corruption.in_deviations:
             return 0.0
         column = self.columns[0]
-        kurtosis = np.mean(((column.finite - column.finite.mean()) / column.deviation) ** 4)
-        return float(np.sqrt(max(kurtosis - 1, 0) / (4 * len(column.finite))))
+        squares = ((column.numbers - column.finite.mean()) / column.deviation) ** 2
+        is_finite, entities = np.isfinite(squares), column.blocks.entities
+        inflation = entities.take(is_finite).design_effect(squares[is_finite]) if entities else 1
+        return float(np.sqrt(inflation * squares[is_finite].var() / (4 * len(column.finite))))
 
     def reshape(self, frame: pd.DataFrame) -> pd.DataFrame:
         reshaped: pd.DataFrame = self.corruption.function(frame, *(column.name for column in self.columns))
@@ -100,7 +106,7 @@ class Fault:
         """Per vector, the edit of each column. Raises NotApplicable if the fault does not fit."""
         about = self.corruption
         for column in self.columns:
-            if column.kind not in about.kinds:
+            if about.kind_of(column) not in about.kinds:
                 raise NotApplicable(f"it does not fit a {column.kind} column")
         # Nothing says that a user's function draws each row on its own, so every repeat gets its own vector.
         vectors = 1 if not about.random else repeats if about.users_own else min(repeats, RANDOM_VECTORS)

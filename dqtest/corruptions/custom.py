@@ -13,6 +13,7 @@ from numpy.random import Generator
 
 from dqtest.corruptions.corruption import SCALAR_KINDS, Corruption
 from dqtest.errors import DqtestError, NotApplicable
+from dqtest.privacy import error_text
 from dqtest.table.column import Column
 
 
@@ -32,7 +33,7 @@ def from_function(function: Callable[..., Any]) -> Corruption:
             raise NotApplicable(f"the function raised {type(error).__name__}") from error
         except Exception as error:
             raise DqtestError(
-                f"The corruption {name} raised {type(error).__name__} on {column.label}: {error}",
+                f"The corruption {name} failed on {column.label} ({error_text(error, [column.label])}).",
                 "Return None for a column that it does not fit, or choose columns with --columns.",
             ) from error
         if values is None:

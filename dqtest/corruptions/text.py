@@ -26,8 +26,11 @@ of_text = partial(corruption, kinds={Kind.CATEGORY})
     incident="a new product, country or code goes live",
     next_step="Train a level for rare and unknown values, or alert on new levels.",
     routine_for={Kind.CATEGORY},
+    fits_codes=True,
 )
 def unseen_level(column: Column, *_: object) -> Array:
+    if column.unseen_code is not None:
+        return np.full(len(column), column.unseen_code)
     known = column.values.cat.categories if column.is_categorical else column.levels
     numbered = known.dtype.kind in "iuf" and len(known)
     return np.full(len(column), int(known.max()) + 1 if numbered else UNSEEN, dtype=object)
@@ -39,6 +42,7 @@ def unseen_level(column: Column, *_: object) -> Array:
     next_step="Each value looks valid, so watch the shares of the levels.",
     kinds={Kind.CATEGORY, Kind.FLAG},
     severities=("commonest",),
+    fits_codes=True,
 )
 def remapped_level(column: Column, *_: object) -> pd.Series[Any]:
     if len(column.levels) < 2:

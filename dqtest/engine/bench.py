@@ -36,6 +36,7 @@ class Bench:
     mechanisms: Mechanisms
     screen: Screen | None = None  # the user's schema
     basic_screen: Screen | None = None  # one that only advises
+    repeats: bool = True  # whether the system gives the same predictions each time
 
     def counts(self, rates: Sequence[float]) -> list[int]:
         return [rows_at(rate, self.table.rows) for rate in rates]
@@ -72,7 +73,10 @@ class Bench:
         return shuffled[: _WITNESSES if self.system.stock else 0]
 
     def agree(self, first: Predictions, second: Predictions) -> bool:
-        return first.agree_with(second, getattr(self.scorer.tally, "spread", 0.0))
+        return first.agree_with(second, self.scorer.tally.spread)
+
+    def differ(self, first: Predictions, second: Predictions) -> Mask:
+        return first.moved_from(second, self.scorer.tally.spread)
 
     def reliance(self, columns: Sequence[Column], rows: Array) -> Iterator[Array]:
         """How far each of `rows` moves when a column is shuffled among them. It needs no labels."""
@@ -88,6 +92,17 @@ class Bench:
             if isinstance(shuffled, Predictions):
                 moved = np.abs(shuffled.values - clean.values) * (shuffled.kept & clean.kept)
             yield np.asarray(moved if self.system.task.classes is None else moved > 0, dtype=float)
+
+    def require_the_baseline_still(self) -> None:
+        """A server that goes down behind a fallback raises nothing, and its defaults would pass for harm."""
+        found = self.system.predict(self.table.frame)
+        if not (isinstance(found, Predictions) and self.agree(found, self.scorer.clean)):
+            raise DqtestError(
+                "At the end of the audit, the model gives other predictions for the clean rows than at the "
+                "start, so its losses cannot be put down to the faults.",
+                "If it calls a server, check that it is up and was not redeployed, and run again. If it "
+                "learns from each batch, give a frozen copy.",
+            )
 
     def require_the_baseline(self, is_a_fork: bool) -> None:
         """In another process, or under a time limit, the system must still give its clean answers."""

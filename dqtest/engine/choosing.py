@@ -12,12 +12,11 @@ from dqtest.engine.bench import Bench
 from dqtest.engine.direct import Direct
 from dqtest.engine.masked import Masked
 from dqtest.engine.paths import Path
-from dqtest.engine.probes import Prober
 from dqtest.engine.scattering import Scattering
+from dqtest.engine.spillover import masking_holds
 from dqtest.engine.struck import predict_struck
 from dqtest.errors import NotApplicable
 from dqtest.system.system import BATCH_ROWS
-from dqtest.table.column import Column
 from dqtest.table.edits import Vectors
 
 _MOST_AT_ONCE = 10
@@ -38,7 +37,7 @@ def faults_at_once(bench: Bench, faults: int, workers: int) -> int:
     return min(max(math.ceil(faults / (workers * rounds)), BATCH_ROWS // rows, 1), most)
 
 
-def choose_paths(bench: Bench, faults: Sequence[Fault], prober: Callable[[Column], Prober]) -> list[Chosen]:
+def choose_paths(bench: Bench, faults: Sequence[Fault]) -> list[Chosen]:
     paths: dict[int, Chosen] = {}
     maskable: dict[int, Vectors] = {}
     seed, repeats = bench.options.seed, bench.options.repeats
@@ -59,7 +58,7 @@ def choose_paths(bench: Bench, faults: Sequence[Fault], prober: Callable[[Column
     for (place, edits), struck in zip(maskable.items(), predicted, strict=True):
         fault = faults[place]
         # A crash with every row struck says nothing about lower rates.
-        if struck and (bench.system.stock or prober(fault.columns[0]).masking_holds(edits[0], struck[0])):
+        if struck and (bench.system.stock or masking_holds(bench, edits[0], struck[0])):
             paths[place] = partial(Masked, bench, fault, edits, struck)
     return list(paths.values())
 

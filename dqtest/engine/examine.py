@@ -16,9 +16,9 @@ from dqtest.engine.choosing import Chosen, choose_paths, faults_at_once
 from dqtest.engine.direct import Direct
 from dqtest.engine.grading import Grid, firing_rate, grade, stopping_check
 from dqtest.engine.paths import Path, Trial
-from dqtest.engine.probes import Prober
 from dqtest.engine.screening import Screening
 from dqtest.engine.selections import Everything, Orderings, Scattered, Selection, Series, Worst
+from dqtest.engine.spillover import find_spillover
 from dqtest.errors import NotApplicable
 from dqtest.execution.board import Task
 from dqtest.execution.digests import key_from
@@ -39,10 +39,6 @@ class _Column:
     def __init__(self, bench: Bench, column: Column) -> None:
         self._bench, self._column = bench, column
         self._orderings: Once[Orderings] = Once()
-
-    @cached_property
-    def prober(self) -> Prober:
-        return Prober(self._bench, self._column)
 
     def orderings(self, mechanisms: Sequence[str]) -> Orderings:
         return self._orderings.get(None, lambda: Orderings(self._bench, self._column, mechanisms))
@@ -84,9 +80,7 @@ class Examiner:
 
     def learn(self, place: int, together: Sequence[int]) -> Learned:
         faults = [self._planned[each][0] for each in together]
-        paths = self._paths.get(
-            together, lambda: choose_paths(self._bench, faults, lambda column: self._shared(column).prober)
-        )
+        paths = self._paths.get(together, lambda: choose_paths(self._bench, faults))
         examination = _Examination(self._bench, *self._planned[place])
         return examination.learn(paths[together.index(place)], self._shared)
 
@@ -123,6 +117,10 @@ class _Examination:
         examined.breaks = self._score(examined, path, selection)
         self._add_worst_case(examined, path)
         self._blame_cast(examined, path)
+        # Masking has shown that the rows are independent, and a crash leaves nothing to compare.
+        was_scored = any(scenario.metrics for scenario in examined.scenarios)
+        if isinstance(path, Direct) and was_scored and bench.repeats and not scattered:
+            examined.spillover = find_spillover(bench, fault, path.edits[0])
         self._screen(examined, path)
 
     def _score(

@@ -21,7 +21,6 @@ from dqtest.corruptions.mechanisms import WORST_CASE, Mechanisms
 from dqtest.engine.bench import Bench
 from dqtest.engine.choosing import Chosen, choose_paths, faults_at_once
 from dqtest.engine.paths import Trial
-from dqtest.engine.probes import Prober
 from dqtest.engine.selections import Everything, Orderings, Scattered, Selection
 from dqtest.errors import DqtestError, NotApplicable
 from dqtest.execution.board import Task
@@ -35,12 +34,14 @@ from dqtest.results.outcomes import Outcome
 from dqtest.results.records import LEAST_GAIN, Finding, Repair, Scenario, Swap
 from dqtest.system.cleaners import Front, Recipe, as_in_production
 from dqtest.system.failures import Failure
+from dqtest.table.entities import stretches
 from dqtest.table.table import MIN_ROWS
 
 CHEAP_CLEANERS = ("median", "mean", "mode", "dummy", "mice")
 # Unless cleaners are named: the rows that choose, that measure, and that cleaners are fitted on.
 _MOST_ROWS, _MOST_FITTING_ROWS = (1000, 5000), 10_000
 _MOST_KEPT_SELECTIONS = 64
+_STRETCHES = 10  # few, since a lag feature is wrong at the start of each
 _CHOOSING, _MEASURING = range(2)
 
 
@@ -87,7 +88,10 @@ class _Half:
     def __init__(self, bench: Bench, baseline: Baseline, rows: Array, others: Array) -> None:
         self.rows, self._others, self._baseline, self._whole = rows, others, baseline, bench.scorer
         table = bench.table.part(rows)
-        scorer = bench.scorer.on(rows, bench.scorer.clean[rows], table.blocks)
+        # A system that looks across rows has other predictions for half of them.
+        found = None if bench.system.stock or not bench.repeats else bench.system.predict(table.frame)
+        clean = found if isinstance(found, Predictions) and found.kept.any() else bench.scorer.clean[rows]
+        scorer = bench.scorer.on(rows, clean, table.blocks)
         self.bench = Bench(bench.system, table, scorer, bench.options, Mechanisms(table))
         self._behind: Once[_Behind | Failure] = Once()
         self._selections: Once[Selection] = Once(most=_MOST_KEPT_SELECTIONS)
@@ -106,7 +110,7 @@ class _Half:
         faults = [
             Fault(it.corruption, tuple(map(bench.table.column, it.columns)), it.severity) for it in cases
         ]
-        trials, paths = [], choose_paths(bench, faults, partial(Prober, bench))
+        trials, paths = [], choose_paths(bench, faults)
         for case, fault, path in zip(cases, faults, paths, strict=True):
             key = case.corruption.scope, case.columns, case.mechanism
             selection = self._selections.get(key, partial(_selection, bench, fault, case.mechanism))
@@ -145,8 +149,11 @@ class _Half:
 
 
 class Repairer:
-    def __init__(self, bench: Bench, baseline: Baseline, recipes: Sequence[Recipe]) -> None:
+    def __init__(
+        self, bench: Bench, baseline: Baseline, recipes: Sequence[Recipe], looks_across_rows: bool
+    ) -> None:
         self._bench, self._baseline, self._recipes = bench, baseline, recipes
+        self._looks_across_rows = looks_across_rows
 
     def swaps(self) -> list[Swap]:
         """What each cleaner does to the data as given."""
@@ -189,16 +196,19 @@ class Repairer:
         bench = self._bench
         if bench.table.rows < 2 * MIN_ROWS:
             return []
-        parts = np.array_split(generator(bench.options.seed, "halves").permutation(bench.table.rows), 2)
-        return [
-            _Half(
-                bench,
-                self._baseline,
-                np.sort(own[: None if bench.options.cleaners else most]),
-                np.sort(other),
-            )
-            for own, other, most in zip(parts, parts[::-1], _MOST_ROWS, strict=True)
-        ]
+        table = bench.table
+        if self._looks_across_rows and table.entities is None:
+            table = table.with_entities(stretches(np.arange(table.rows), min(_STRETCHES, table.rows)))
+        parts, halves = table.split(generator(bench.options.seed, "halves"), 2), []
+        if min(map(len, parts)) < MIN_ROWS:
+            return []
+        for own, other, most in zip(parts, parts[::-1], _MOST_ROWS, strict=True):
+            # With entities, rows are cheap and entities are scarce.
+            kept = own if bench.options.cleaners else own[: round(most * min(table.rows_per_entity, 5))]
+            if table.entities:
+                kept = own[np.isin(table.entities.codes[own], table.entities.codes[kept])]
+            halves.append(_Half(bench, self._baseline, np.sort(kept), np.sort(other)))
+        return halves
 
     def _try(
         self, half: int, cases: Sequence[_Case], asked: Mapping[int | None, Sequence[int]], runner: Runner

@@ -13,6 +13,7 @@ from dqtest.engine.bench import Bench
 from dqtest.engine.examine import Examiner
 from dqtest.engine.repairs import CHEAP_CLEANERS, Repairer
 from dqtest.engine.screening import Screen
+from dqtest.engine.spillover import depends_on_the_batch
 from dqtest.errors import DqtestError, listing
 from dqtest.execution.digests import digest_of
 from dqtest.execution.keeping import is_cached
@@ -28,7 +29,7 @@ from dqtest.preflight.reference import suspect_memory
 from dqtest.results.findings import Examined, cite_routes, sum_up
 from dqtest.results.limits import Limit, choose_limits, enforce
 from dqtest.results.outcomes import Outcome, Verdict
-from dqtest.results.records import Audit
+from dqtest.results.records import Audit, Spillover
 from dqtest.results.rules import with_exact_names
 from dqtest.results.verdict import Decision
 from dqtest.routing.routes import find_routes
@@ -72,7 +73,7 @@ def run_audit(
         raise DqtestError("--retrain has no rows to train on.", "Name their file with --train.")
     recipes = load_recipes(options.cleaners or CHEAP_CLEANERS, options)
     schema = None if options.schema is None else load_schema(options.schema)
-    baseline = score_baseline(model, data, loaded)
+    baseline = score_baseline(model, data, loaded, gate.metric if gate else None)
     if for_a_guard:
         for_a_guard(baseline)
     scorer, options = baseline.scorer, with_exact_names(options, baseline.table, corruptions)
@@ -81,7 +82,9 @@ def run_audit(
         gate.require_comparable(baseline.system.task.name, baseline.target, scorer.metric.title)
     # Masking cannot be checked on a system whose answers do not repeat.
     engine = replace(options, engine=options.engine if baseline.repeats else "direct")
-    bench = Bench(baseline.system, baseline.table, scorer, engine, Mechanisms(baseline.table))
+    bench = Bench(
+        baseline.system, baseline.table, scorer, engine, Mechanisms(baseline.table), repeats=baseline.repeats
+    )
     if schema is not None:
         accepted = frame_for(schema, baseline.table.frame, baseline.all_columns())
         bench = replace(bench, screen=Screen(schema, accepted, literal=options.engine == "direct"))
@@ -90,7 +93,9 @@ def run_audit(
             bench, basic_screen=Screen(BasicSchema(bench.table), bench.table.frame, is_quick_on_numbers=True)
         )
     examiner = Examiner(bench, plan(bench, corruptions, mechanisms))
-    repairer = Repairer(bench, baseline, recipes)
+    is_unknown_code = baseline.repeats and not baseline.system.stock
+    looks_across_rows = is_unknown_code and depends_on_the_batch(bench)
+    repairer = Repairer(bench, baseline, recipes, looks_across_rows)
     swaps = repairer.swaps() if options.cleaners else []
     retraining = _retraining(model, data, baseline, replace(options, metric=loaded.metric), watcher)
     check: Callable[[bool], object] = bench.require_the_baseline if baseline.repeats else bool
@@ -101,9 +106,13 @@ def run_audit(
         examined = examiner.run(runner, _digest(bench) if baseline.repeats and is_cached() else None)
         # Only dqtest's own cleaners, fitted on rows that are read already, are safe in a fork.
         runner.stay_near(with_forks=not options.cleaners and options.train is None)
+        if is_unknown_code:
+            bench.require_the_baseline_still()
         unused = _unused(corruptions, examined)
         audit = record(model, data, baseline, [s for each in examined for s in each.scenarios], options)
         audit.not_run = not_run(baseline, options, corruptions, mechanisms)
+        audit.spillover = _spillover(examined)
+        audit.row_independent = not (looks_across_rows or audit.spillover) if baseline.repeats else None
         if bench.screen:
             audit.schema = schema_grade(bench.screen.schema, options.schema, examined)
         if unused and options.corruptions:
@@ -134,6 +143,12 @@ def _retraining(
     from dqtest.experiments.retrain import Retraining
 
     return Retraining(name_of(model), name_of(data), baseline, options, watcher)
+
+
+def _spillover(examined: Sequence[Examined]) -> list[Spillover]:
+    """What the fewest corrupted rows do comes first, and then what moves the most."""
+    found = (fault.spillover for fault in examined if fault.spillover)
+    return sorted(found, key=lambda spillover: (spillover.rows_corrupted, -spillover.rows_moved))
 
 
 def _decision(audit: Audit, limits: Sequence[Limit]) -> Decision:

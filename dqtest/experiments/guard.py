@@ -73,19 +73,22 @@ def _require_a_fit(baseline: Baseline) -> None:
 
 def _split(table: Table, batch_rows: int) -> tuple[Array, Array]:
     """Every third stretch is held out, so that both parts have consecutive rows from every season."""
-    order = np.arange(table.rows) if table.time is None else np.argsort(table.time.numbers, kind="stable")
-    held_out = np.arange(table.rows) // max(min(batch_rows, table.rows // _BLOCKS), 1) % 3 == 1
+    order, stretch = table.in_time_order, min(batch_rows, table.rows // _BLOCKS)
+    units = np.arange(table.rows)
+    if entities := table.named_entities:
+        units, stretch = entities.take(order).codes, round(stretch / table.rows_per_entity)
+    held_out = units // max(stretch, 1) % 3 == 1
     return order[~held_out], order[held_out]
 
 
 def _checks(design: Design) -> Iterator[GuardCheck]:
     for each in design.strict:
         stops = list(dict.fromkeys(each.stops))
-        yield GuardCheck([str(each.column)], each.name, 0, stops, has_an_equal(each, design))
+        yield GuardCheck([str(each.column)], each.name, each.share, stops, has_an_equal(each, design))
     if design.in_order:
         yield GuardCheck([], "column_order", 0, design.in_order, in_expectations=True)
     for rule in design.rules:
-        limit = design.limits.highest(rule.allowed, design.batch_rows)
+        limit = design.limits.highest(rule, rule.allowed, design.batch_rows)
         yield GuardCheck(
             list(map(str, rule.columns)), rule.name, limit, rule.stops, has_an_equal(rule, design)
         )

@@ -79,7 +79,7 @@ def _aims(corruption: Corruption, columns: Sequence[Column], named: bool) -> Seq
         kinds = [kind for kind in Kind if kind in corruption.kinds]
         return [pair for kind in kinds for pair in pairwise(each for each in columns if each.kind is kind)]
     # A corruption that the user named is tried on every column, so the report says where it does not fit.
-    return [(column,) for column in columns if named or column.kind in corruption.kinds]
+    return [(column,) for column in columns if named or corruption.kind_of(column) in corruption.kinds]
 
 
 def _scattered(bench: Bench, corruption: Corruption, columns: Sequence[Column]) -> Iterator[Fault]:

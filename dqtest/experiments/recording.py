@@ -23,7 +23,7 @@ from dqtest.options import RECORDED, Options
 from dqtest.preflight.baseline import Baseline
 from dqtest.results.findings import Examined
 from dqtest.results.outcomes import Outcome, Verdict
-from dqtest.results.records import Audit, Scenario, SchemaGrade
+from dqtest.results.records import Audit, Scenario, SchemaGrade, format_for
 from dqtest.results.verdict import decide
 from dqtest.schemas.schema import Schema
 from dqtest.system.cleaners import chain_name
@@ -31,6 +31,7 @@ from dqtest.system.loading import name_of
 from dqtest.system.mlflow_models import origin_of
 from dqtest.table.column import Column
 from dqtest.table.fingerprints import fingerprint
+from dqtest.table.table import Table
 from dqtest.words import percent
 
 if TYPE_CHECKING:
@@ -45,6 +46,7 @@ def record(model: Any, data: Any, baseline: Baseline, scenarios: list[Scenario],
     scorer, task, table = baseline.scorer, baseline.system.task, baseline.table
     labels = [] if baseline.labels is None else [Column(baseline.target, baseline.labels)]
     return Audit(
+        format_version=format_for(scorer.metric.name),
         versions=versions(),
         **vars(decide(scenarios, options.fail_on, table.rows)),
         model=name_of(model),
@@ -52,6 +54,7 @@ def record(model: Any, data: Any, baseline: Baseline, scenarios: list[Scenario],
         task=task.name,
         rows=table.rows,
         rows_answered=int(scorer.clean.kept.sum()),
+        **_entities(table),
         fingerprints={each.label: fingerprint(each) for each in [*table.columns, *labels]},
         kinds=_kinds(table.columns),
         origin=origin_of(baseline.loaded),
@@ -65,6 +68,7 @@ def record(model: Any, data: Any, baseline: Baseline, scenarios: list[Scenario],
         nr_error=scorer.tally.error_name,
         baseline=baseline_scores(baseline),
         baseline_error=finite(scorer.baseline_error),
+        constant=scorer.constant,
         groups=_group_scores(baseline),
         preflight=baseline.inferences,
         notes=_advice(baseline, options),
@@ -88,6 +92,7 @@ def record_training(
     columns = [*table.columns, Column(problem.target, pd.Series(problem.labels))]
     sizes = zip(problem.group_names, np.bincount(problem.groups), strict=False)
     return Audit(
+        format_version=format_for(problem.metric.name),
         versions=versions(),
         verdict=Verdict.PASS,
         reason="",
@@ -97,6 +102,7 @@ def record_training(
         task=problem.task,
         rows=table.rows,
         rows_answered=table.rows,
+        **_entities(table),
         fingerprints={each.label: fingerprint(each) for each in columns},
         kinds=_kinds(table.columns),
         target=problem.target,
@@ -109,6 +115,7 @@ def record_training(
         nr_error=problem.scorer.tally.error_name,
         baseline=baseline,
         baseline_error=None,
+        constant=problem.scorer.constant,
         groups={name: {"rows": int(rows), "baseline": None} for name, rows in sizes},
         preflight=inferences,
         notes=[],
@@ -116,6 +123,14 @@ def record_training(
         options=recorded_options(options),
         findings=[],
         scenarios=[],
+    )
+
+
+def _entities(table: Table) -> dict[str, Any]:
+    return (
+        {"entity": list(map(str, table.entities.by)), "entities": len(table.entities)}
+        if table.entities
+        else {}
     )
 
 
@@ -135,7 +150,7 @@ def baseline_scores(baseline: Baseline) -> dict[str, float | None]:
 
 def _group_scores(baseline: Baseline) -> dict[str, dict[str, float | None]]:
     names, codes = baseline.table.group_codes()
-    scores = zip(names, np.bincount(codes), baseline.scorer.group_baselines, strict=False)
+    scores = zip(names, np.bincount(codes), np.asarray(baseline.scorer.in_groups.baseline), strict=False)
     return {name: {"rows": int(rows), "baseline": finite(score)} for name, rows, score in scores}
 
 

@@ -45,7 +45,7 @@ class Retraining:
         if len(self._recipes) < 2:
             self._recipes = usual_recipes(problem, self._learners, watcher, small=True, named=named)
         rows, training_rows = problem.table.rows, problem.table.rows - baseline.table.rows
-        self._splits = given_splits(training_rows, rows, options.splits or SPLITS, options.seed)
+        self._splits = given_splits(training_rows, baseline.table, options.splits or SPLITS, options.seed)
         small = replace(options, **SMALL_STUDY, ranking="permutation", stated=frozenset(SMALL_STUDY))  # type: ignore[arg-type]
         whole = Split(np.arange(training_rows), np.arange(training_rows, rows))
         self._studying = Studying([(data, problem, whole)], self._learners, Plan.of(small))

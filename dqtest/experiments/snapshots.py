@@ -31,6 +31,11 @@ class SnapshotGate:
             )
         self._before = read_snapshot(path) if path.exists() else None
 
+    @property
+    def metric(self) -> str | None:
+        """The one that the audit has to be comparable in."""
+        return None if self._before is None or self._options.update_snapshot else self._before.metric
+
     def require_comparable(self, task: str, target: str | None, metric_title: str) -> None:
         if not self._options.update_snapshot and (why := self._why_incomparable(task, target, metric_title)):
             raise DqtestError(

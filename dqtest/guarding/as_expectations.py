@@ -84,12 +84,15 @@ def _expectations(design: Design) -> Iterator[dict[str, Any]]:
         for check in (each for each in design.strict if each.column == name and has_an_equal(each, design)):
             kind, keys = _STRICT_EQUALS[check.name]
             arguments = [_NUMERIC] if keys == ("type_list",) else check.arguments
-            yield _of_values(kind, check.stops, name, **dict(zip(keys, arguments, strict=True)))
+            settings = dict(zip(keys, arguments, strict=True))
+            if check.share:
+                settings["mostly"] = 1 - check.share / design.filled[name]
+            yield _of_values(kind, check.stops, name, **settings)
         for rule in (each for each in design.rules if each.columns == (name,) and has_an_equal(each, design)):
             kind, keys = _EQUALS[rule.condition]
             limit = max(
-                design.limits.highest(rule.usual, min(SMALLEST_BATCH, design.batch_rows)),
-                design.limits.highest(rule.allowed, design.batch_rows),
+                design.limits.highest(rule, rule.usual, min(SMALLEST_BATCH, design.batch_rows)),
+                design.limits.highest(rule, rule.allowed, design.batch_rows),
             )
             # But for gaps, `mostly` is a share of the rows that have a value.
             limit /= 1 if rule.condition is conditions.gaps else design.filled[name]

@@ -28,7 +28,8 @@ _HEAD = '''\
 
 Give it batches with the types that the model gets. `at_most(share, condition, ...)` fires when more rows meet
 the condition than that share and chance explain. So its limit follows the batch's size, and the comments give
-it for {batch:,} rows. To loosen a check, raise its share.
+it for {batch:,} rows. To loosen a check, raise its share. A `design_effect` allows for rows that come
+together, as one customer's do.
 """
 
 import math
@@ -41,12 +42,12 @@ REFERENCE_ROWS = {reference:_}
 SURPRISE = {surprise}  # keeps all checks together within one budget of false alarms
 
 
-def at_most(usual, condition, *arguments, min_rows=1):
+def at_most(usual, condition, *arguments, min_rows=1, design_effect=1):
     def holds(data):
         hits, rows = int(condition(data, *arguments).sum()), len(data)
         if rows < min_rows or hits <= usual * rows:
             return True
-        return surprise(hits, rows, usual, REFERENCE_ROWS) <= SURPRISE
+        return surprise(hits, rows, usual, REFERENCE_ROWS) <= SURPRISE * design_effect
 
     name = condition.__name__
     if name.startswith("unusual"):
@@ -108,7 +109,10 @@ def _column(name: Hashable, design: Design) -> Iterator[str]:
 
 def _strict(check: Strict) -> Iterator[str]:
     yield _stops(check.stops)
-    if check.arguments:
+    if check.share:
+        arguments = ", ".join(map(literal, [*check.arguments, check.share]))
+        yield f'pa.Check(lambda values: {check.name}(values, {arguments}), name="{check.name}"),'
+    elif check.arguments:
         yield from _call(f"pa.Check.{check.name}", [], check.arguments, [])
     else:
         yield f"pa.Check({check.name}, ignore_na=False),"
@@ -116,11 +120,12 @@ def _strict(check: Strict) -> Iterator[str]:
 
 def _rule(rule: Rule, design: Design) -> Iterator[str]:
     allowed = tidy(math.ceil(round(rule.allowed * 1e4, 6)) / 1e4)
-    limit = design.limits.highest(allowed, design.batch_rows)
+    limit = design.limits.highest(rule, allowed, design.batch_rows)
     yield _stops(rule.stops)
     yield f"# Fires over {percent(limit)} of rows. The clean data has {percent(rule.seen)}."
     columns = rule.columns if len(rule.columns) > 1 else ()
-    last = [f"min_rows={rule.min_rows}"] * (rule.min_rows > 1)
+    settings = {"min_rows": rule.min_rows, "design_effect": rule.design_effect}
+    last = [f"{name}={value}" for name, value in settings.items() if value > 1]
     yield from _call("at_most", [repr(allowed), rule.name], [*columns, *rule.arguments], last)
 
 

@@ -107,12 +107,17 @@ class Cover:
             places, shares = self._shares[rule]
             own = np.array([self._credited[each] is rule for each in places]) & (self._stopped[places] > 0.3)
             rule.stops = self._named(places[own], places, self._power(rule, limits))
-            tight = limits.highest(rule.usual, rows)
-            wanted = (tight + np.min((shares - _SURE * self._deviation(shares))[own], initial=1)) / 2
+            tight = limits.highest(rule, rule.usual, rows)
+            wanted = (tight + np.min((shares - _SURE * self._deviation(rule, shares))[own], initial=1)) / 2
             if rule.of_values:  # wrong values at the gate rate are worth an alarm, even before they hurt
                 wanted = min(wanted, rule.seen + self._options.gate_rate / 2)
             if own.any() and wanted > tight:
-                rule.allowed = brentq(lambda it, to=wanted: limits.highest(it, rows) - to, rule.usual, 1)
+                rule.allowed = brentq(
+                    lambda usual, rule, to: limits.highest(rule, usual, rows) - to,
+                    rule.usual,
+                    1,
+                    (rule, wanted),
+                )
 
     def _named(self, own: Array, places: Array, power: Array) -> list[str]:
         """The faults of a rule's own scenarios, with "some" where a mechanism gets past it at every rate."""
@@ -125,13 +130,13 @@ class Cover:
 
     def _power(self, rule: Rule, limits: Limits) -> Array:
         shares, rows = self._shares[rule][1], self._options.batch_rows
-        limit = limits.highest(rule.usual, rows)
+        limit = limits.highest(rule, rule.usual, rows)
         # A count passes the limit only by a whole row.
-        power: Array = ndtr((shares - (np.floor(limit * rows) + 0.5) / rows) / self._deviation(shares))
+        power: Array = ndtr((shares - (np.floor(limit * rows) + 0.5) / rows) / self._deviation(rule, shares))
         return power * (limit < 1)
 
-    def _deviation(self, shares: Array) -> Array:
-        rows = 1 / (1 / self._options.batch_rows + 1 / self._table.rows)
+    def _deviation(self, rule: Rule, shares: Array) -> Array:
+        rows = 1 / (1 / self._options.batch_rows + 1 / self._table.rows) / rule.design_effect
         return np.asarray(np.sqrt(shares * (1 - shares) / rows + 1e-12))
 
     @staticmethod

@@ -54,6 +54,11 @@ def outside_range(values: Any, low: float, high: float) -> Any:
     return (found < low) | (found > high)
 
 
+def in_range(values: Any, low: float, high: float, share: float) -> bool:
+    """One value outside fails a batch of the usual size. A far larger one may hold this share of them."""
+    return bool(outside_range(values, low, high).sum() <= share * len(values))
+
+
 def too_small(values: Any, least: float) -> Any:
     size = np.abs(numbers(values))
     return (size > 0) & (size < least)

@@ -21,7 +21,6 @@ from dqtest.results.findings import Examined
 from dqtest.results.outcomes import Outcome
 from dqtest.results.records import Scenario
 from dqtest.table.cells.expected import Expected
-from dqtest.table.column import Column
 
 _MOST_ROWS_TO_CHOOSE_ON = 5000
 _DRAWS = 4
@@ -47,8 +46,8 @@ def derive(
     bench: Bench, examined: Sequence[Examined], known: Mapping[Hashable, Expected], rows: Array
 ) -> Design:
     """`rows` are the reference rows, in order, and `known` is what the model knows of its columns."""
-    options, frame = bench.options, bench.table.frame.take(rows)
-    columns = [Column(name, values) for name, values in frame.items()]
+    options, table = bench.options, bench.table.part(rows)
+    frame, columns, entities = table.frame, table.columns, table.named_entities
     guess = Limits.sharing(options.false_alarms, _CHECKS_PER_COLUMN * len(columns), len(rows))
     filled = {each.name: max(each.counts.sum(), 1) / len(each) for each in columns}
     design = Design(
@@ -62,12 +61,12 @@ def derive(
 
     some = np.sort(generator(options.seed, "choosing").permutation(len(rows))[:_MOST_ROWS_TO_CHOOSE_ON])
     replay = Replay(bench, rows[some], options.seed, _DRAWS)
-    calibration = Calibration(frame, options.batch_rows, len(rows) / bench.table.rows)
+    calibration = Calibration(table, entities, options.batch_rows, len(rows) / bench.table.rows)
     rules = [rule for column in columns for rule in rules_of(column)]
     for rule in rules:
         calibration.measure(rule)
 
-    strict = StrictChecks(columns, known, calibration.drifting)
+    strict = StrictChecks(columns, known, calibration, options)
     breaks = {it.fault.id: it.breaks.rate for it in examined if it.breaks}
     replays = [
         each
@@ -85,7 +84,9 @@ def derive(
     relations = []
     excluded = {each.column for each in options.exclude if not (each.corruption or each.mechanism)}
     usable = [each for each in columns if each.label not in excluded]
-    for rule, hits in relations_of([each for each in usable if each.name in cover.wanting], usable, frame):
+    for rule, hits in relations_of(
+        [each for each in usable if each.name in cover.wanting], usable, frame, entities
+    ):
         calibration.measure(rule, hits)
         relations.append(rule)
     calibration.settle(relations)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -31,9 +32,9 @@ def prove(
     options, frame = bench.options, bench.table.frame
     size = min(options.batch_rows, len(rows))
     rng = generator(options.seed, "proof")
-    drawn = [
-        rows[np.sort(rng.permutation(len(rows))[:size])] for _ in range(batches if size < len(rows) else 1)
-    ]
+    entities = bench.table.named_entities and bench.table.named_entities.take(rows)
+    orders = (entities.shuffled(rng) if entities else rng.permutation(len(rows)) for _ in range(batches))
+    drawn = [rows[np.sort(order[:size])] for order in islice(orders, None if size < len(rows) else 1)]
     starts = np.arange(0, len(rows) - size + 1, max(size // 2, 1))
     starts = starts if size < len(rows) else starts[:0]  # the one window is the one batch
     windows = [rows[at : at + size] for at in starts[:: len(starts) // min(batches, _MOST_WINDOWS) + 1]]

@@ -16,6 +16,7 @@ from dqtest.guarding import conditions
 from dqtest.guarding.rules import Rule, rounded
 from dqtest.schemas.profile import common_levels, is_true_category
 from dqtest.table.column import Column, Kind
+from dqtest.table.entities import Entities
 
 _PARTNERS = 3
 _FOLDS = 5
@@ -28,13 +29,14 @@ Fit = Callable[[Mask], Rule]  # from the rows to learn from
 
 
 def relations_of(
-    wanting: Sequence[Column], columns: Sequence[Column], frame: pd.DataFrame
+    wanting: Sequence[Column], columns: Sequence[Column], frame: pd.DataFrame, entities: Entities | None
 ) -> Iterator[tuple[Rule, Mask]]:
     """Each rule, with its hits on rows that it did not learn from: on the others it looks too good."""
     if not wanting:
         return
     usable = [it for it in columns if len(it.levels) > 1 and (_is_number(it) or is_true_category(it))]
-    associations, folds = Associations(columns), np.arange(len(frame)) * _FOLDS // len(frame)
+    units = np.arange(len(frame)) if entities is None else entities.codes
+    associations, folds = Associations(columns), units * _FOLDS // (units.max() + 1)
     pairs = dict.fromkeys(
         pair
         for column in wanting
@@ -44,8 +46,10 @@ def relations_of(
     )
     parts = [frame[folds == fold] for fold in range(_FOLDS)]
     for fit in (fit for pair in pairs for fit in _fits(*pair)):
-        hits = [fit(folds != fold).hits(part) for fold, part in enumerate(parts)]
-        yield fit(folds >= 0), np.concatenate(hits)
+        hits = np.zeros(len(frame), dtype=bool)
+        for fold, part in enumerate(parts):
+            hits[folds == fold] = fit(folds != fold).hits(part)
+        yield fit(folds >= 0), hits
 
 
 def _is_number(column: Column) -> bool:
@@ -100,11 +104,12 @@ def _ranges(column: Column, by: Column, groups: _Groups, tail: float, rows: Mask
 
 
 def _pairs(column: Column, by: Column, rarity: float, rows: Mask) -> Rule:
-    rows = rows & (column.codes >= 0) & (by.codes >= 0)
+    for named in (column, by):
+        rows = rows & (named.per_row(named.levels.isin(common_levels(named)), gap=0) > 0)
     counts = np.zeros((len(by.levels), len(column.levels)))
     np.add.at(counts, (by.codes[rows], column.codes[rows]), 1)
     by_chance = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / max(counts.sum(), 1)
-    # Only where chance would give several rows, which also keeps rare levels unnamed.
+    # Only where chance would give several rows.
     is_rare = (counts <= rarity * by_chance) & (by_chance >= 5)
     rare = {
         level: column.levels[row].tolist()

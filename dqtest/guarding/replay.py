@@ -6,8 +6,6 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-import pandas as pd
-
 from dqtest.arrays import Array
 from dqtest.corruptions.corruption import Fault, Scope
 from dqtest.corruptions.mechanisms import WORST_CASE, Mechanisms
@@ -16,7 +14,6 @@ from dqtest.engine.selections import Orderings, Scattered, Selection
 from dqtest.errors import NotApplicable
 from dqtest.results.records import Scenario
 from dqtest.table.edits import Edit
-from dqtest.table.table import Table
 
 Wanted = tuple[Fault, Sequence[Scenario]]
 
@@ -31,10 +28,7 @@ class Replayed:
 
 class Replay:
     def __init__(self, bench: Bench, rows: Array, seed: int, repeats: int) -> None:
-        old = bench.table
-        context = pd.DataFrame({it.name: it.values for it in (old.group, old.time, old.driver) if it})
-        options = replace(bench.options, seed=seed, repeats=repeats)
-        self.table = Table(old.frame.take(rows), context.take(rows) if len(context) else context, options)
+        options, self.table = replace(bench.options, seed=seed, repeats=repeats), bench.table.part(rows, seed)
         self._bench = replace(bench, table=self.table, options=options, mechanisms=Mechanisms(self.table))
         self._columns = {each.name: each for each in self.table.columns}
 

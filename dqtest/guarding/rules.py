@@ -12,7 +12,8 @@ import pandas as pd
 
 from dqtest.arrays import Array, Mask
 from dqtest.guarding import conditions
-from dqtest.schemas.profile import common_levels, is_true_category, range_with_room, tidy
+from dqtest.privacy import LEAST_OWNERS
+from dqtest.schemas.profile import common_levels, range_with_room, tidy
 from dqtest.table.column import Column, Kind
 
 _TAILS = (0.002, 0.01, 0.03, 0.07, 0.15, 0.3, 0.5)
@@ -33,6 +34,7 @@ class Rule:
     usual: float = 0  # the highest share that is taken as normal
     allowed: float = 0  # that, with whatever the model does not mind
     min_rows: int = 1
+    design_effect: float = 1  # how many times noisier its share is, where an entity's rows come together
     stops: list[str] = field(default_factory=list)
 
     @property
@@ -52,6 +54,8 @@ def rules_of(column: Column) -> Iterator[Rule]:
         return Rule((column.name,), condition, arguments, of_values)
 
     yield rule(conditions.gaps, of_values=True)
+    if known := common_levels(column):
+        yield rule(conditions.unknown_level, known, of_values=True)
     if column.kind is Kind.NUMBER and len(column.finite):
         yield rule(conditions.outside_range, *_range(column), of_values=True)
         sizes = np.abs(column.finite[column.finite != 0])
@@ -63,6 +67,7 @@ def rules_of(column: Column) -> Iterator[Rule]:
         spikes = [each for each in column.commonest[:4] if column.counts[each] >= _SPIKE * len(column)]
         # A long number that many rows share is somebody's id.
         spikes = [it for it in spikes if tidy(column.levels[it], _SPIKE_DIGITS) == column.levels[it]]
+        spikes = [code for code in spikes if column.owners[code] >= LEAST_OWNERS]
         levels = (
             column.levels[spikes].astype(float).map(lambda it: int(it) if it.is_integer() else it).tolist()
         )
@@ -72,9 +77,7 @@ def rules_of(column: Column) -> Iterator[Rule]:
     elif column.kind is Kind.DATE and len(column.finite):
         years = column.moments.year
         yield rule(conditions.before, int(2 * years.min() - years.max() - 1), of_values=True)
-    elif is_true_category(column):
-        known = common_levels(column)
-        yield rule(conditions.unknown_level, known, of_values=True)
+    elif known:
         for level in (
             it for it in column.levels[column.commonest[:_MOST_WATCHED_LEVELS]].tolist() if it in known
         ):

@@ -12,11 +12,16 @@ from typing import Any, Literal
 import numpy as np
 
 from dqtest.arrays import Array, Mask, rows_at
-from dqtest.errors import DqtestError, first_line, unknown
+from dqtest.errors import DqtestError, unknown
+from dqtest.inference import Inference
 from dqtest.metrics import ranking
+from dqtest.metrics.heavy_tails import dominant_tail
 from dqtest.metrics.predictions import Predictions
+from dqtest.privacy import error_text
+from dqtest.words import percent
 
 SCORE_PARAMETER = re.compile(r"score|prob")
+ZERO_FOR_A_CONSTANT = ("mcc", "r2", "robust_r2")  # so a share of their skill is a share of the score
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,7 @@ BUILT_IN = {
         Metric("recall_at_k", "recall at k", "classification", needs="scores"),
         Metric("log_loss", "log loss", "classification", higher_is_better=False, needs="probabilities"),
         Metric("r2", "R²", "regression"),
+        Metric("robust_r2", "robust R²", "regression"),
         Metric("mape", "MAPE", "regression", higher_is_better=False),
         Metric("mae", "MAE", "regression", higher_is_better=False),
         Metric("rmse", "RMSE", "regression", higher_is_better=False),
@@ -52,13 +58,37 @@ def title_of(name: str) -> str:
     return BUILT_IN[name].title if name in BUILT_IN else {"nr": "NR"}.get(name, name)
 
 
+def skill_title(name: str, title: str) -> str:
+    """What a loss is a share of.
+
+    >>> skill_title("mcc", "MCC"), skill_title("mae", "MAE")
+    ('MCC', 'the skill in MAE')
+    """
+    return title if name in ZERO_FOR_A_CONSTANT else f"the skill in {title}"
+
+
+def default_metric(task: str, truth: Array, inferences: list[Inference], recorded: str | None = None) -> str:
+    """`recorded` is the metric of a snapshot, which a borderline target must not leave from run to run."""
+    if task == "classification":
+        return "mcc"
+    if (tail := dominant_tail(truth)) is None:
+        return "robust_r2" if recorded == "robust_r2" else "r2"
+    says = f"{percent(tail.rows)} of the rows carry {percent(tail.variance)} of the target's variance, so R² "
+    if recorded == "r2":
+        says += "says little of the others. The snapshot is in R²: update it to judge by robust R²."
+    else:
+        says += "says little of the others. Faults are judged by robust R², which is on a logarithmic scale."
+    inferences.append(Inference(says, "--update-snapshot" if recorded == "r2" else "--metric"))
+    return "r2" if recorded == "r2" else "robust_r2"
+
+
 def choose_metric(
-    wanted: str | Callable[..., Any] | None, task: str, labels: Array, positive: int | None, rows: int
+    wanted: str | Callable[..., Any], task: str, labels: Array, positive: int | None, rows: int
 ) -> Metric:
     """`labels` are the classes by code, and `positive` is the flagged one's code in a two-class task."""
     if callable(wanted):
         return _users_metric(wanted, task, labels, positive)
-    name, _, setting = (wanted or ("mcc" if task == "classification" else "r2")).partition("=")
+    name, _, setting = wanted.partition("=")
     if name not in BUILT_IN:
         raise unknown("metric", name, BUILT_IN)
     metric = BUILT_IN[name]
@@ -119,7 +149,7 @@ def _users_metric(function: Callable[..., Any], task: str, labels: Array, positi
             return float(function(*arguments))
         except Exception as error:
             raise DqtestError(
-                f"The metric {name} failed ({first_line(error)}).",
+                f"The metric {name} failed ({error_text(error)}).",
                 "It must take (y_true, y_pred) or (y_true, y_score), and return one number.",
             ) from error
 

@@ -49,7 +49,7 @@ def uncertainties(
     """One per scenario; every argument has scenarios on its first axis.
 
     shares          from `block_shares`
-    unseen_row      the loss from one more bad row, so that a sample with none is not taken as proof
+    unseen_row      the loss from one more bad row or entity, so that a sample with none is not taken as proof
     draws           the loss in each draw
     explained       the part of the blocks' variance that comes from the draws; NaN where rows are
                     struck independently, because then the blocks have seen all of it

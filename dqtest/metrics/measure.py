@@ -52,7 +52,7 @@ class Draws:
             self.scores = scorer.score_of(self.sums)
         else:
             self.scores = np.array([[scorer.score(each) for each in draws] for draws in self._predictions()])
-        self.losses = scorer.loss(self.scores, scorer.baseline)
+        self.losses = scorer.loss(self.scores)
         self.coverage: Array = self.sums[..., COVERED].mean(axis=1) / scorer.sums[COVERED]
 
     @classmethod
@@ -76,7 +76,7 @@ class Draws:
         elasticity = 1 if isinstance(tally, ClassificationTally) else 2
         spreads = uncertainties(
             self._block_shares(concentration),
-            unseen_row=scorer.row_loss * concentration,
+            unseen_row=scorer.row_loss * (concentration + (scorer.rows_per_entity - 1) * rate),
             draws=self.losses,
             explained=explained,
             extra_variance=(elasticity * severity_error * loss) ** 2,
@@ -121,7 +121,7 @@ class Draws:
             self._add(added, change, repeats, scorer.blocks, pool=True)
         in_blocks = scorer.block_sums + added[:, 0] / self.strikes.repeats
         left_out = in_blocks.sum(axis=1, keepdims=True) - in_blocks
-        return block_shares(scorer.loss(scorer.score_of(left_out), scorer.left_out_baselines))
+        return block_shares(scorer.left_out.lost(scorer.score_of(left_out)))
 
     def _whole_sample_shares(self) -> Array:
         """Leaves each block out of one draw only. The caller scales that single draw's variance."""
@@ -131,9 +131,7 @@ class Draws:
             [scorer.score(draws[repeat], rows) for repeat, rows in zip(repeats, subsets, strict=True)]
             for draws in self._predictions()
         ]
-        return block_shares(
-            scorer.loss(np.array(scores), scorer.left_out_baselines) - self.losses[:, repeats]
-        )
+        return block_shares(scorer.left_out.lost(np.array(scores)) - self.losses[:, repeats])
 
     def _group_losses(self) -> Array:
         scorer = self.scorer
@@ -148,7 +146,7 @@ class Draws:
                     for draws in self._predictions()
                 ]
             )
-        return np.asarray(scorer.loss(scores, scorer.group_baselines).mean(axis=1))
+        return np.asarray(scorer.in_groups.lost(scores).mean(axis=1))
 
     def _flagged_shift(self) -> Array:
         """The change in the positive class's share; with more classes, the largest change in any share."""

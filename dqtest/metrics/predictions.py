@@ -20,6 +20,10 @@ class Predictions:
     def __getitem__(self, rows: Array | slice) -> Predictions:
         return Predictions(self.values[rows], self.kept[rows], self.scores[rows])
 
+    @property
+    def is_constant(self) -> bool:
+        return bool((self.scores == self.scores[0]).all() if self.scores.size else not np.ptp(self.values))
+
     def split(self, sizes: Sequence[int]) -> list[Predictions]:
         return [self[first:end] for first, end in pairwise(accumulate(sizes, initial=0))]
 
@@ -36,10 +40,14 @@ class Predictions:
         differ: Mask = (self.values != others.values) | (self.kept != others.kept)
         return differ | (self.scores != others.scores).any(axis=1) if self.scores.size else differ
 
-    def agree_with(self, others: Predictions, scale: float) -> bool:
-        """Equal, but for the rounding that the size of a batch can bring. `scale` is the values' spread."""
-        return (
-            np.array_equal(self.kept, others.kept)
-            and np.allclose(self.values, others.values, rtol=1e-7, atol=1e-6 * scale)
-            and np.allclose(self.scores, others.scores, rtol=1e-6, atol=1e-6)
+    def moved_from(self, others: Predictions, scale: float) -> Mask:
+        """By more than the rounding that the size of a batch can bring. `scale` is the values' spread."""
+        same = (self.kept == others.kept) & np.isclose(
+            self.values, others.values, rtol=1e-7, atol=1e-6 * scale
         )
+        if self.scores.size:
+            same &= np.isclose(self.scores, others.scores, rtol=1e-6, atol=1e-6).all(axis=1)
+        return np.asarray(~same)
+
+    def agree_with(self, others: Predictions, scale: float) -> bool:
+        return not self.moved_from(others, scale).any()

@@ -8,12 +8,14 @@ an array, and the metrics work on any number of vectors at once.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from dqtest.arrays import Array, Mask, ratio
+from dqtest.metrics.heavy_tails import RobustScale
 from dqtest.metrics.predictions import Predictions
 
 Terms: TypeAlias = Any  # rows x sums: an array, or a sparse one when there are many classes
@@ -23,10 +25,14 @@ KEPT, COVERED, FLIPPED = range(3)  # the sums that both tasks start with
 FLIP_DEVIATIONS = 0.1
 _LARGEST_ERROR = 1e40  # an interval takes the sixth power of an error
 _MOST_DENSE_SUMS = 40
+# The best constant for a user's metric is searched among these.
+_QUANTILES = (0.01, 0.05, 0.1, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.9, 0.95, 0.99)
+_MOST_CONSTANT_CLASSES = 5
 
 
 class Tally(ABC):
     width: int
+    spread = 0.0  # of the clean predictions, where they are numbers
     error_name: str  # the error that NR compares
 
     def __init__(self, truth: Array, clean: Predictions, scorable: Mask) -> None:
@@ -50,8 +56,8 @@ class Tally(ABC):
     def error(self, sums: Array) -> Array: ...
 
     @abstractmethod
-    def constant(self, metric: str) -> Predictions:
-        """The best that a system can do by giving every row the same answer."""
+    def constants(self, metric: str) -> list[Predictions]:
+        """Ways to give every row the same prediction, among which is the best for the metric."""
 
     def _first_terms(self, rows: Array, answers: Predictions, flipped: Mask) -> list[Array]:
         kept = answers.kept & self.scorable[rows]
@@ -61,35 +67,49 @@ class Tally(ABC):
 
 class RegressionTally(Tally):
     names = ("r2", "mape", "mae", "rmse")
-    TRUTH, TRUTH_SQUARED, SQUARED, ABSOLUTE, RELATIVE, width = range(3, 9)
+    # R² needs three sums: of the target, of its squares, and of the squared errors.
+    R2, SQUARED, ABSOLUTE, RELATIVE, ROBUST_R2 = 3, 5, 6, 7, 8
 
     def __init__(
-        self, truth: Array, clean: Predictions, scorable: Mask, has_zero_target: bool = False
+        self,
+        truth: Array,
+        clean: Predictions,
+        scorable: Mask,
+        has_zero_target: bool = False,
+        scale: RobustScale | None = None,
     ) -> None:
-        """`has_zero_target` can speak for other rows, whose errors must be of the same kind."""
+        """`has_zero_target` can speak for other rows. With a `scale`, it also gives robust R²."""
         super().__init__(truth, clean, scorable)
+        self.scale, self.width = scale, self.ROBUST_R2 + (3 if scale else 0)
         self.spread = float(clean.values[clean.kept].std())
         self.has_zero_target = has_zero_target or bool((truth[scorable] == 0).any())
         self.error_name = "mae" if self.has_zero_target else "mape"
         self._centred = truth - truth[clean.kept].mean()  # keeps R² exact for targets far from zero
         self._inverse = 1 / np.maximum(np.abs(truth), np.finfo(float).eps)
+        self._scaled = scale.of_target(truth) if scale else truth
 
     def on(self, rows: Array, clean: Predictions) -> RegressionTally:
-        return RegressionTally(self.truth[rows], clean, self.scorable[rows])
+        return RegressionTally(self.truth[rows], clean, self.scorable[rows], scale=self.scale)
 
     def terms(self, rows: Array, answers: Predictions) -> Terms:
         flipped = np.abs(answers.values - self.clean.values[rows]) > FLIP_DEVIATIONS * self.spread
         first = self._first_terms(rows, answers, flipped)
         error = np.minimum(np.abs(answers.values - self.truth[rows]), _LARGEST_ERROR) * first[KEPT]
         truth = self._centred[rows] * first[KEPT]
-        return np.column_stack([*first, truth, truth**2, error**2, error, error * self._inverse[rows]])
+        terms = [*first, truth, truth**2, error**2, error, error * self._inverse[rows]]
+        if self.scale:
+            scaled = self._scaled[rows] * first[KEPT]
+            miss = self.scale.of_predictions(answers.values) * first[KEPT] - scaled
+            terms += [scaled, scaled**2, miss**2]
+        return np.column_stack(terms)
 
     def metric(self, name: str, sums: Array) -> Array:
         rows = sums[..., KEPT]
-        if name == "r2":
-            squares = sums[..., self.TRUTH_SQUARED]
-            variation = squares - ratio(sums[..., self.TRUTH] ** 2, rows)
-            return 1 - ratio(sums[..., self.SQUARED], variation * (variation > 1e-12 * squares))
+        if name in ("r2", "robust_r2"):
+            first = self.R2 if name == "r2" else self.ROBUST_R2
+            total, squares, errors = (sums[..., first + place] for place in range(3))
+            variation = squares - ratio(total**2, rows)
+            return 1 - ratio(errors, variation * (variation > 1e-12 * squares))
         if name == "mape":
             return ratio(sums[..., self.RELATIVE], rows * (not self.has_zero_target))
         if name == "mae":
@@ -100,15 +120,17 @@ class RegressionTally(Tally):
     def error(self, sums: Array) -> Array:
         return self.metric(self.error_name, sums)
 
-    def constant(self, metric: str) -> Predictions:
+    def constants(self, metric: str) -> list[Predictions]:
         truth = self.truth[self.clean.kept]
         if metric == "mape":
             weights = self._inverse[self.clean.kept]
             order = np.argsort(truth)
-            value = truth[order[np.searchsorted(np.cumsum(weights[order]), weights.sum() / 2)]]
+            values = [truth[order[np.searchsorted(np.cumsum(weights[order]), weights.sum() / 2)]]]
+        elif metric in ("mae", "rmse"):
+            values = [np.median(truth) if metric == "mae" else truth.mean()]
         else:
-            value = np.median(truth) if metric == "mae" else truth.mean()
-        return Predictions(np.full(len(self.truth), value), self.clean.kept, self.clean.scores)
+            values = [truth.mean(), *np.quantile(truth, _QUANTILES)]
+        return [replace(self.clean, values=np.full(len(self.truth), value)) for value in values]
 
 
 class ClassificationTally(Tally):
@@ -171,11 +193,11 @@ class ClassificationTally(Tally):
         """The share of rows put in each class."""
         return ratio(sums[..., self._called : self._hit], sums[..., KEPT, None])
 
-    def constant(self, metric: str) -> Predictions:
+    def constants(self, metric: str) -> list[Predictions]:
         counts = np.bincount(self.truth[self.clean.kept], minlength=self.classes)
-        label = self.positive if metric == "f1" and self.positive is not None else counts.argmax()
         scores = np.zeros_like(self.clean.scores) + (counts / counts.sum())[: self.clean.scores.shape[1]]
-        return Predictions(np.full(len(self.truth), label), self.clean.kept, scores)
+        labels = np.argsort(-counts, kind="stable")[:_MOST_CONSTANT_CLASSES]
+        return [Predictions(np.full(len(self.truth), label), self.clean.kept, scores) for label in labels]
 
 
 def dense(terms: Terms) -> Array:

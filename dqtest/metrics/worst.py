@@ -54,7 +54,7 @@ class WorstRows:
         truth, before = scorer.tally.truth[change.rows], scorer.clean[change.rows]
         if scorer.metric.function is None and not self._splits:
             steps = np.diag(1e-6 * np.maximum(np.abs(scorer.sums), 1))
-            slopes = scorer.loss(scorer.score_of(scorer.sums + steps), scorer.baseline) / steps.diagonal()
+            slopes = scorer.loss(scorer.score_of(scorer.sums + steps)) / steps.diagonal()
             return np.asarray(change.terms @ slopes)
         if before.scores.size:
             harm = (before.scores - change.answers.scores)[np.arange(len(truth)), truth]

@@ -12,6 +12,7 @@ from dqtest.results.records import Audit, Finding, FindingKey, Scenario
 from dqtest.results.study_records import Study
 
 MOST_FINDINGS = 20
+HIGHEST_LOSS = 2  # far worse than a constant; a curve that went higher would flatten all the others
 
 Curve = dict[float, float]  # the loss at each rate
 Name = TypeVar("Name", bound=Hashable)
@@ -47,5 +48,5 @@ def _highest(audit: Audit, name_of: Callable[[Scenario], Name]) -> dict[Name, Cu
     for each in audit.scenarios:
         if each.loss is not None and each.mechanism != WORST_CASE:
             curve = curves.setdefault(name_of(each), {})
-            curve[each.rate] = max(each.loss, curve.get(each.rate, each.loss))
+            curve[each.rate] = min(max(each.loss, curve.get(each.rate, each.loss)), HIGHEST_LOSS)
     return curves

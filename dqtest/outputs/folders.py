@@ -14,7 +14,7 @@ from dqtest.outputs.json_file import as_json
 from dqtest.outputs.page import rendering
 from dqtest.outputs.scenario_table import as_csv
 from dqtest.outputs.summary import SUMMARY_VERSION, Summary, of_check
-from dqtest.results.records import FORMAT_VERSION, Audit, Comparison
+from dqtest.results.records import Audit, Comparison, format_for
 
 REPORT = "report.json"
 PAGE = "report.html"
@@ -72,7 +72,7 @@ def save_page(page: str, path: Path) -> Path:
 
 def save_comparison(comparison: Comparison, new: Audit, folder: Path) -> Path:
     texts = [
-        as_json({"format_version": FORMAT_VERSION} | vars(comparison)),
+        as_json({"format_version": format_for(comparison.metric)} | vars(comparison)),
         rendering.as_html(new, comparison),
         markdown.of_story(story.of_comparison(comparison), "Robustness compared"),
     ]

@@ -13,7 +13,15 @@ from dqtest.results.matrix_records import Cell, Mismatch, Standing
 from dqtest.results.outcomes import Outcome
 from dqtest.results.records import Audit
 from dqtest.results.verdict import FALSE_ALARMS
-from dqtest.words import count, percent, score, with_interval
+from dqtest.words import (
+    count,
+    is_worse_than_a_constant,
+    loss_bound,
+    loss_words,
+    percent,
+    score,
+    with_interval,
+)
 
 MOST_COLUMNS = 8
 MOST_MODELS = 3
@@ -97,14 +105,15 @@ def _entry(audit: Audit, found: Mismatch, alike: Sequence[Cell]) -> Entry:
     elif cell.loss is None:
         said += f" has no {audit.metric_title}."
     else:
-        said += f" loses {with_interval(cell.loss, cell.interval)}."
+        verb = "is" if is_worse_than_a_constant(cell.loss) else "loses"
+        said += f" {verb} {loss_words(cell.loss, cell.interval)}."
         if len(groups := {name: each for name, each in cell.groups.items() if each is not None}) > 1:
             hardest = max(groups, key=groups.__getitem__)
             said += f" The group hit hardest is {hardest.strip()}, at {percent(groups[hardest])}."
     if len(alike) > 1:
         said += f" Likewise in {count(len(alike) - 1, 'more cell')}."
     is_a_loss = cell.loss is not None and cell.outcome is not Outcome.ROWS_LOST
-    return Entry([percent(cell.loss or 0) if is_a_loss else "-", said])
+    return Entry([loss_bound(cell.loss or 0) if is_a_loss else "-", said])
 
 
 def _matrix(audit: Audit, found: Mismatch, cells: Sequence[Cell]) -> Section:

@@ -7,7 +7,7 @@ from collections import Counter
 from dqtest.outputs.parts import Entry, Section, first_of
 from dqtest.results.outcomes import Outcome
 from dqtest.results.records import Audit, Finding
-from dqtest.words import count, percent, score, with_interval
+from dqtest.words import count, loss_bound, loss_words, percent, score
 
 MOST_SWAPS = 10
 
@@ -20,8 +20,8 @@ def next_step(finding: Finding) -> str | None:
         return f"No cleaner that was tried repairs it. {finding.next_step}"
     if repair.loss is None or repair.outcome not in (Outcome.SILENT, Outcome.TOLERATED):
         return f"The best cleaner, {repair.cleaner}, does not hold up on other rows. {finding.next_step}"
-    before = "" if repair.loss_before is None else f", from {percent(repair.loss_before)}"
-    left = f"{with_interval(repair.loss, repair.interval)}{before}, at {percent(repair.rate)} of rows"
+    before = "" if repair.loss_before is None else f", from {loss_bound(repair.loss_before)}"
+    left = f"{loss_words(repair.loss, repair.interval)}{before}, at {percent(repair.rate)} of rows"
     if repair.outcome is Outcome.TOLERATED:
         return f"Clean with {repair.cleaner}. On other rows it leaves a loss of {left}."
     return f"On other rows the best cleaner, {repair.cleaner}, leaves a loss of {left}. {finding.next_step}"
@@ -37,7 +37,7 @@ def swaps(audit: Audit, most: int = MOST_SWAPS) -> Section:
             continue
         cells = [
             score(audit.metric, value),
-            with_interval(each.loss, each.interval if each.loss else None),
+            loss_words(each.loss, each.interval if each.loss else None),
             percent(each.coverage or 0),
         ]
         entries.append(Entry([name, *cells, count(wins[each.name], "finding")]))

@@ -6,7 +6,7 @@ from dqtest.errors import listing
 from dqtest.outputs.parts import Entry, Section, first_of
 from dqtest.results.records import LEAST_GAIN, Audit, Finding
 from dqtest.results.routes import NOT_SHOWN, Route, Unseen, likeness
-from dqtest.words import percent, with_interval
+from dqtest.words import loss_bound, loss_words, percent
 
 TITLE = "Where gaps and unseen levels go"
 MOST_ROUTES = 6
@@ -51,9 +51,9 @@ def remedy(finding: Finding) -> str | None:
     trained = f"Trained with {percent(tried.trained_at)} of gaps there"
     if tried.loss is None or tried.clean_loss is None:
         return f"{trained}, it fails ({tried.reason})."
-    before = "a crash" if tried.loss_before is None else percent(tried.loss_before)
-    clean = with_interval(tried.clean_loss, tried.clean_interval)
-    after = with_interval(tried.loss, tried.interval)
+    before = "a crash" if tried.loss_before is None else loss_bound(tried.loss_before)
+    clean = loss_words(tried.clean_loss, tried.clean_interval)
+    after = loss_words(tried.loss, tried.interval)
     if tried.loss_before is not None and tried.loss > (1 - LEAST_GAIN) * tried.loss_before:
         return f"{trained}, it does no better: the loss goes from {before} to {after}."
     return f"{trained}, the loss goes from {before} to {after}, and is {clean} on clean rows."

@@ -3,19 +3,26 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from dqtest.corruptions.any_column import scattered_gaps
 from dqtest.corruptions.mechanisms import WORST_CASE
 from dqtest.errors import DqtestError, listing
 from dqtest.metrics.choice import title_of
-from dqtest.outputs import mismatch_story, repair_story, routing_story, schema_story, study_story
+from dqtest.outputs import (
+    mismatch_story,
+    repair_story,
+    routing_story,
+    schema_story,
+    spillover_story,
+    study_story,
+)
 from dqtest.outputs.parts import Entry, Line, Section, Story, first_of, name_of
 from dqtest.results.advice import recommendation
 from dqtest.results.ids import Id
 from dqtest.results.outcomes import Outcome, Verdict
 from dqtest.results.records import Audit, Comparison, Finding, FindingChange, FindingKey, Harm, Status
-from dqtest.words import count, percent, score
+from dqtest.words import count, is_worse_than_a_constant, loss_bound, percent, score
 
 ERROR = "error"  # the verdict of a check that could not audit
 MOST_ENTRIES = 5
@@ -32,6 +39,7 @@ def of_audit(audit: Audit) -> Story:
         return Story(str(audit.verdict), audit.reason, [*_setting(audit), *setting], sections, rest)
     sections = [
         *findings_that_matter(audit),
+        spillover_story.section(audit),
         schema_story.caught(audit),
         routing_story.section(audit),
         repair_story.swaps(audit),
@@ -43,8 +51,9 @@ def of_audit(audit: Audit) -> Story:
 
 
 def findings_that_matter(audit: Audit) -> list[Section]:
-    failing = _folded([each for each in audit.findings if each.verdict is Verdict.FAIL])
-    exposure = _folded([each for each in _exposure(audit) if each.outcome is not Outcome.CRASH])
+    ruinous = {scenario.id for scenario in audit.scenarios if is_worse_than_a_constant(scenario.loss)}
+    failing = _folded([each for each in audit.findings if each.verdict is Verdict.FAIL], ruinous)
+    exposure = _folded([each for each in _exposure(audit) if each.outcome is not Outcome.CRASH], ruinous)
     shown = min(len(failing), MOST_ENTRIES - bool(exposure))
     let_through = (
         "Blind spots that do not fail the gate"
@@ -116,7 +125,9 @@ def _setting(audit: Audit) -> Iterator[Line]:
         if value is not None
     ]
     own = [*audit.options["column_budgets"], *audit.options["corruption_budgets"]]
-    budget = f"{percent(audit.options['budget'])} of {audit.metric_title}"
+    budget = f"{percent(audit.options['budget'])} of {audit.skill_title}"
+    if audit.skill_title != audit.metric_title and audit.constant is not None:
+        budget += f" (its distance from the {score(audit.metric, audit.constant)} of a constant prediction)"
     if own:
         budget += f", but {listing((f'{percent(share)} for {name}' for name, share in own), limit=3)}"
     yield "Baseline", f"{', '.join(scores)}. The budget is {budget}."
@@ -149,12 +160,17 @@ def _baselines(comparison: Comparison) -> str:
     )
 
 
-def _folded(findings: Sequence[Finding]) -> list[list[Finding]]:
-    """Findings that tell one story: all that hurts one column, or columns that break in one loud way."""
+def _folded(findings: Sequence[Finding], ruinous: Collection[str]) -> list[list[Finding]]:
+    """Findings that tell one story: all that hurts one column, or columns that break in one loud way.
+
+    The scenarios that are `ruinous` leave the model worse than a constant. One wild value can do that in
+    every column, so they share one story and leave room for the others.
+    """
     by_column: dict[object, list[Finding]] = {}
     for each in findings:
         where = "scattered" if each.corruption == scattered_gaps.name else tuple(each.columns)
-        by_column.setdefault((each.outcome, where), []).append(each)
+        is_ruinous = each.scenario in ruinous and each.outcome is Outcome.SILENT
+        by_column.setdefault("ruinous" if is_ruinous else (each.outcome, where), []).append(each)
     stories: dict[object, list[Finding]] = {}
     for key, (first, *rest) in by_column.items():
         loud = first.outcome in (Outcome.CRASH, Outcome.ROWS_LOST)
@@ -229,7 +245,7 @@ def _harm(harm: Harm | None) -> str:
         return "-"
     if harm.coverage is not None:
         return f"{percent(1 - harm.coverage)} of rows lost"
-    return harm.outcome.replace("_", " ") if harm.loss is None else f"{percent(harm.loss)} loss"
+    return harm.outcome.replace("_", " ") if harm.loss is None else f"{loss_bound(harm.loss)} loss"
 
 
 def _rest(audit: Audit) -> Iterator[Line]:

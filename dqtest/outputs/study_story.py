@@ -12,7 +12,7 @@ from dqtest.outputs.parts import Entry, Line, Section, Story
 from dqtest.results.advice import in_words
 from dqtest.results.records import Audit
 from dqtest.results.study_records import Advice, Study, StudyCell
-from dqtest.words import count, percent, score, with_interval
+from dqtest.words import count, loss_bound, loss_words, percent, score
 
 MOST_LINES = 8
 MOST_CORRUPTIONS = 3
@@ -62,8 +62,8 @@ def sections(audit: Audit, found: Study, most: int = MOST_CORRUPTIONS) -> Iterat
             )
             cells = [
                 each.name,
-                with_interval(each.loss, each.interval),
-                percent(each.worst_loss),
+                loss_words(each.loss, each.interval),
+                loss_bound(each.worst_loss),
                 "-" if each.nr is None else f"{each.nr:.3f}",
                 f"{fmean(it or 0 for it in drops):.2g}" if drops else "-",
                 percent(fmean(apart)) if apart else "-",
@@ -81,7 +81,7 @@ def sections(audit: Audit, found: Study, most: int = MOST_CORRUPTIONS) -> Iterat
 
 
 def loss_title(audit: Audit) -> str:
-    return f"{'Loss of' if audit.higher_is_better else 'Rise in'} {audit.metric_title}"
+    return f"Loss of {audit.skill_title}"
 
 
 def overall_advice(found: Study) -> list[Advice]:

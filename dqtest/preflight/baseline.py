@@ -13,9 +13,11 @@ import numpy as np
 import pandas as pd
 
 from dqtest.arrays import Array, Mask
+from dqtest.corruptions.catalogue import CATALOGUE
 from dqtest.errors import DqtestError, listing
 from dqtest.inference import Inference
-from dqtest.metrics.choice import Metric, choose_metric
+from dqtest.metrics.choice import Metric, choose_metric, default_metric
+from dqtest.metrics.heavy_tails import RobustScale
 from dqtest.metrics.predictions import Predictions
 from dqtest.metrics.scorer import Scorer
 from dqtest.metrics.tallies import ClassificationTally, RegressionTally
@@ -23,8 +25,10 @@ from dqtest.options import Options
 from dqtest.preflight import checks
 from dqtest.preflight.cleaner import InFront
 from dqtest.preflight.dataset import Dataset
+from dqtest.preflight.entities import choose_entities, choose_stretches
 from dqtest.preflight.feeding import Feed, fails_on_clean_data, find_feed, settle_readings
 from dqtest.preflight.meaning import find_task, own_classes
+from dqtest.preflight.numeric_codes import listed_codes, probed_codes
 from dqtest.preflight.overlap import in_training
 from dqtest.preflight.roles import find_roles
 from dqtest.preflight.rows import read_context, read_rows, require_rows
@@ -69,7 +73,8 @@ class Baseline:
         return coded_columns(self.expected)
 
 
-def score_baseline(given: Any, data: Any, options: Options) -> Baseline:
+def score_baseline(given: Any, data: Any, options: Options, usual_metric: str | None = None) -> Baseline:
+    """`usual_metric` is a snapshot's, whose choice between R² and robust R² holds without --metric."""
     loaded, inferences = load_model(given, options)
     bare, cleaner = with_one_output(adapt(loaded), options.output_column), InFront(options)
     model = cleaner.seen_through(bare)
@@ -84,11 +89,14 @@ def score_baseline(given: Any, data: Any, options: Options) -> Baseline:
     labels = None if target is None else reader.labels(target, own)
 
     kept = _rows_to_keep(feed, labels, options, inferences)
-    training = cache(partial(read_training, feed, target, own, options))
+    training, expected = cache(partial(read_training, feed, target, own, options)), feed.candidates.expected
+    table = Table(feed.frame, read_context(reader, expected, options), options)
+    entities = choose_entities(table, reader.frame, labels, coded_columns(expected), options, inferences)
+    table = table.with_entities(entities or choose_stretches(table, labels, options, inferences))
     if cleaner.recipe is not None:
-        front, kept = cleaner.fitted(feed, labels, kept, training, inferences)
+        front, kept = cleaner.fitted(feed, labels, kept, table.entities, training, inferences)
         feed = replace(feed, front=front)
-    table = Table(feed.frame[kept], read_context(reader, feed.candidates.expected, options)[kept], options)
+    table = table if kept.all() else table.part(np.flatnonzero(kept))
     try:
         is_known = kept.all() and cleaner.recipe is None
         answer = feed.answer if is_known else ask(feed.through(predict), table.frame).checked()
@@ -98,26 +106,32 @@ def score_baseline(given: Any, data: Any, options: Options) -> Baseline:
     labels = None if labels is None else labels[kept].infer_objects()
     task, truth = find_task(model, answer, labels, options, inferences)
     classes = np.zeros(0) if task.classes is None else task.classes.labels
-    metric = choose_metric(options.metric, task.name, classes, task.positive, table.rows)
+    values = task.decode(answer.values) if labels is None else truth
+    wanted = options.metric or default_metric(task.name, values, inferences, usual_metric)
+    metric = choose_metric(wanted, task.name, classes, task.positive, table.rows)
 
     score, failures = (
         _scoring_method(model, metric, task, feed, predict, options),
         FailureReader(table, options.expected_errors),
     )
 
+    clean_rows = table.frame
+
     def behind(front: Front) -> System:
         fed = replace(feed, front=front)
         answering = fed.through(predict)
         scoring = answering if score is predict else score and fed.through(score)
-        return System(task, answering, scoring, bare.stock and front.row_wise, failures)
+        # Another cleaner may fail on the clean rows, which is a result and no reason to stop.
+        control = clean_rows if front is feed.front else None
+        return System(task, answering, scoring, bare.stock and front.row_wise, failures, control)
 
     system = behind(feed.front)
     try:
         clean = system.interpret(answer, table.frame)
     except Exception as error:
         raise fails_on_clean_data(error) from error
-    tally = _tally(task, clean, None if labels is None else truth)
-    scorer = Scorer(tally, metric, table.blocks, table.group_codes()[1])
+    tally = _tally(task, clean, None if labels is None else truth, metric)
+    scorer = Scorer(tally, metric, table.blocks, table.group_codes()[1], table.rows_per_entity)
     name = None if target is None else str(target)
     require_harmless_spelling(feed, kept, system, scorer, options)
     require_the_targets_scale(scorer, name, options)
@@ -127,6 +141,7 @@ def score_baseline(given: Any, data: Any, options: Options) -> Baseline:
     if not clean.kept.all():
         says = f"The system drops {np.sum(~clean.kept):,} clean rows; coverage counts the others."
         inferences.append(Inference(says, "--min-coverage"))
+    table = _with_codes(table, system, scorer, expected, repeats, options, inferences)
     return Baseline(
         system,
         table,
@@ -135,7 +150,7 @@ def score_baseline(given: Any, data: Any, options: Options) -> Baseline:
         labels,
         repeats,
         inferences,
-        feed.candidates.expected,
+        expected,
         partial(_all_columns, reader, table, kept),
         behind,
         feed.front,
@@ -211,6 +226,26 @@ def _rows_to_keep(
     return kept & ~shared
 
 
+def _with_codes(
+    table: Table,
+    system: System,
+    scorer: Scorer,
+    expected: Mapping[Hashable, Expected],
+    repeats: bool,
+    options: Options,
+    inferences: list[Inference],
+) -> Table:
+    """Marks the columns whose numbers are categories. The model is tried on them only if a fault cares."""
+    codes = listed_codes(table, expected)
+    named = (CATALOGUE.get(str(name).partition("=")[0]) for name in options.corruptions or CATALOGUE)
+    if repeats and any(corruption and corruption.fits_codes for corruption in named):
+        codes |= probed_codes(table, system, scorer, skip=codes)
+    if codes:
+        says = f"The model takes the numbers in {listing(codes, limit=3)} as categories."
+        inferences.append(Inference(says, "--exclude"))
+    return table.with_codes(codes)
+
+
 def _all_columns(reader: Reader, table: Table, kept: Mask) -> pd.DataFrame:
     columns = {}
     for name in reader.frame.columns:
@@ -237,9 +272,14 @@ def _scoring_method(
     return method
 
 
-def _tally(task: Task, clean: Predictions, truth: Array | None) -> ClassificationTally | RegressionTally:
+def _tally(
+    task: Task, clean: Predictions, truth: Array | None, metric: Metric
+) -> ClassificationTally | RegressionTally:
     scorable = clean.kept if truth is None else np.ones(len(truth), dtype=bool)
     truth = clean.values if truth is None else truth
-    if task.classes is None:
-        return RegressionTally(truth, clean, scorable)
-    return ClassificationTally(truth, clean, scorable, len(task.classes), task.positive)
+    if task.classes is not None:
+        return ClassificationTally(truth, clean, scorable, len(task.classes), task.positive)
+    scale, known = None, truth[clean.kept]
+    if metric.name == "robust_r2":
+        scale = RobustScale.of(known).fitted(known, clean.values[clean.kept])
+    return RegressionTally(truth, clean, scorable, scale=scale)

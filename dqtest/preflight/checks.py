@@ -10,9 +10,10 @@ import pandas as pd
 from dqtest.arrays import Array
 from dqtest.errors import DqtestError, listing
 from dqtest.inference import Inference
+from dqtest.metrics.choice import title_of
 from dqtest.metrics.predictions import Predictions
 from dqtest.metrics.scorer import Scorer
-from dqtest.metrics.tallies import COVERED, FLIPPED
+from dqtest.metrics.tallies import COVERED, FLIPPED, RegressionTally
 from dqtest.options import Options
 from dqtest.preflight.candidates import Candidates
 from dqtest.system.calling import Answer, Predict, ask
@@ -72,7 +73,7 @@ def measure_noise(system: System, scorer: Scorer, frame: pd.DataFrame, options: 
                 "Give a system that can be called many times.",
             )
         sums = scorer.tally.terms(np.arange(len(frame)), again).sum(axis=0)
-        losses.append(float(scorer.loss(scorer.score(again), scorer.baseline)))
+        losses.append(float(scorer.loss(scorer.score(again))))
         flips.append(sums[FLIPPED] / max(sums[COVERED], 1))
     noise = float(np.sqrt(np.mean(np.square(losses))))
     says = (
@@ -117,14 +118,13 @@ def require_skill(scorer: Scorer, target: str | None, matched_by_order: bool) ->
     if np.isnan(scorer.baseline):
         cause = "a target is 0" if metric.name == "mape" else "it gives NaN"
         raise DqtestError(f"{metric.title} is undefined on this data: {cause}.", "Choose another --metric.")
-    if scorer.baseline == 0 and scorer.direction * scorer.constant < 0:
-        raise DqtestError(
-            f"The baseline's {metric.title} is 0, so a relative change in it is undefined.",
-            "Choose another --metric."
-            if target
-            else "Give labels with --target, or choose another --metric.",
-        )
-    if scorer.direction * (scorer.baseline - scorer.constant) > 1e-12:
+    title, baseline = metric.title, scorer.baseline
+    if isinstance(scorer.tally, RegressionTally) and scorer.tally.scale and baseline > 0:
+        # Robust R² forgives a bias, so it would accept predictions in the wrong units.
+        r2 = float(scorer.tally.metric("r2", scorer.sums))
+        if max(r2, scorer.tally.scale.unfitted_r2(truth, scorer.clean.values[scorer.clean.kept])) <= 0:
+            title, baseline = title_of("r2"), r2
+    if scorer.direction * (baseline - scorer.constant) > 1e-12:
         return
     fix = f"Check that {target or 'the data'} is what the model predicts, in the same units, and that the "
     fix += "columns are in the form that it saw."
@@ -133,7 +133,7 @@ def require_skill(scorer: Scorer, target: str | None, matched_by_order: bool) ->
     elif metric.name == "mcc":
         fix += " If it is judged on its scores, pass --metric average_precision or --threshold."
     raise DqtestError(
-        f"On the clean data the model is no better than a constant: {metric.title} is "
-        f"{scorer.baseline:.3g} against {round(scorer.constant, 12) + 0.0:.3g}.",
+        f"On the clean data the model is no better than a constant: {title} is "
+        f"{baseline:.3g} against {round(scorer.constant, 12) + 0.0:.3g}.",
         fix,
     )

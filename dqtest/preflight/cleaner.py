@@ -20,6 +20,7 @@ from dqtest.system.cleaners import Front, Recipe, as_in_production, load_recipe
 from dqtest.system.failures import FailureReader
 from dqtest.system.families.model import Model, coded_columns
 from dqtest.system.families.tracing import names_of
+from dqtest.table.entities import Entities
 from dqtest.table.table import Table
 
 SET_ASIDE = 0.3
@@ -76,6 +77,7 @@ class InFront:
         feed: Feed,
         labels: pd.Series[Any] | None,
         kept: Mask,
+        entities: Entities | None,
         training: Callable[[], Dataset | None],
         inferences: list[Inference],
     ) -> tuple[Front, Mask]:
@@ -91,7 +93,8 @@ class InFront:
         rows, says = kept, "the data's clean rows"
         if options.train is None and chain.remembers:
             # Among its own training rows, a row's nearest neighbour is itself before the fault.
-            rows = kept & (generator(options.seed, "set aside").random(len(kept)) < SET_ASIDE)
+            draws = generator(options.seed, "set aside").random(len(kept))
+            rows = kept & ((draws if entities is None else draws[entities.codes]) < SET_ASIDE)
             kept, says = kept & ~rows, f"{rows.sum():,} rows, which are left out of the audit"
             require_rows(int(min(kept.sum(), rows.sum())), "rows to fit the cleaner on, or to audit")
         learns = any(not isinstance(step, Own) or step.remembers for step in chain.steps)

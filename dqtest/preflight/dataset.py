@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -15,14 +15,18 @@ from dqtest.inference import Inference
 from dqtest.options import Options
 from dqtest.preflight.candidates import Candidates, Choice
 from dqtest.preflight.codes import settle_codes
+from dqtest.preflight.entities import choose_entities
 from dqtest.preflight.feeding import said
 from dqtest.preflight.matching import in_one_spelling
+from dqtest.preflight.numeric_codes import listed_codes
 from dqtest.preflight.roles import find_roles
 from dqtest.preflight.rows import read_context, read_rows, require_rows
 from dqtest.preflight.spelling import require_no_merged_categories
 from dqtest.system.families.model import Model, coded_columns
 from dqtest.table.cells.reader import Reader
+from dqtest.table.entities import Entities
 from dqtest.table.names import find_column, name_key, respellings
+from dqtest.table.table import Table
 
 _MOST_MIXED_LEVELS = 20  # as in 2, 4 and "more"
 
@@ -33,6 +37,8 @@ class Dataset:
     labels: pd.Series[Any] | None
     context: pd.DataFrame  # the columns of --group, --time and --key
     coded: list[Hashable]
+    entities: Entities | None = None
+    unseen_codes: Mapping[Hashable, int] | None = None
 
 
 def read_dataset(
@@ -72,7 +78,9 @@ def read_dataset(
     inferences += [*roles.inferences, *said(candidates, choices[place])]
     if unlabelled.any():
         inferences.append(Inference(f"Rows with no label are left out: {unlabelled.sum():,}.", "--na-values"))
-    return found
+    table = Table(found.frame, context, options)
+    entities = choose_entities(table, reader.frame, labels, coded, options, inferences)
+    return replace(found, entities=entities, unseen_codes=listed_codes(table, candidates.expected))
 
 
 def first_that_trains(

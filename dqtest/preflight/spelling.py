@@ -16,7 +16,7 @@ import pandas as pd
 from dqtest.arrays import Mask
 from dqtest.errors import DqtestError, listing
 from dqtest.metrics.predictions import Predictions
-from dqtest.metrics.scorer import Scorer
+from dqtest.metrics.scorer import Scorer, Skill
 from dqtest.options import Options
 from dqtest.preflight.candidates import Candidates
 from dqtest.preflight.feeding import Feed
@@ -49,7 +49,10 @@ def require_harmless_spelling(
     title = scorer.metric.title
     if written is None:
         as_written = "the model fails on the data as written"
-    elif abs(scorer.loss(written, respelled)) <= _SHARE_OF_THE_BUDGET * options.budget:
+    elif (
+        abs(Skill(respelled, scorer.constant, scorer.direction).lost(written))
+        <= _SHARE_OF_THE_BUDGET * options.budget
+    ):
         return
     else:
         as_written = f"{written:.3f} as written"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dqtest.errors import listing
 from dqtest.results.records import Audit
 from dqtest.results.study_records import Advice, Study
-from dqtest.words import with_interval
+from dqtest.words import loss_words
 
 
 def recommendation(found: Study, audit: Audit) -> str:
@@ -21,8 +21,7 @@ def in_words(advice: Advice, found: Study, audit: Audit) -> str:
 
 def _in_words(advice: Advice, found: Study, audit: Audit) -> str:
     best, *others = advice.treatments
-    amount, metric = with_interval(best.loss, best.interval), audit.metric_title
-    cost = f"the mean {'loss of' if audit.higher_is_better else 'rise in'} {metric} is {amount}"
+    cost = f"the mean loss of {audit.skill_title} is {loss_words(best.loss, best.interval)}"
     if found.strike == "both" and best.name in ("discard_rows", "delete"):
         cost += ", where test rows keep their gaps or get the naive treatment"
     if not others:

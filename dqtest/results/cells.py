@@ -11,7 +11,7 @@ import numpy as np
 from dqtest.arrays import Array, finite, ratio
 from dqtest.metrics.intervals import Uncertainty
 from dqtest.metrics.paired import count_distinct, standard_errors
-from dqtest.metrics.scorer import Scorer
+from dqtest.metrics.scorer import Scorer, Skill
 from dqtest.options import Options
 from dqtest.results.grid import Grid
 from dqtest.results.matrix_records import Cell
@@ -27,8 +27,9 @@ def cells_of(grid: Grid, scorer: Scorer, options: Options, gates: bool) -> list[
     means = {name: each.mean(axis=3) for name, each in grid.scores.items()}
     drops = scorer.direction * (grid.scores["matched"] - grid.scores["mismatched"])
     # A model that knows nothing has no score to lose.
-    skilled = scorer.direction * (means["matched"][..., 0] - scorer.constant) > 1e-12
-    scale = np.where(skilled, np.abs(means["matched"][..., 0]), np.nan)
+    skills = Skill(means["matched"][..., 0], scorer.constant, scorer.direction).size
+    skilled = skills > 1e-12
+    scale = np.where(skilled, skills, np.nan)
     losses = ratio(drops[..., 0].mean(axis=-1), scale) + 0.0
     errors = ratio(standard_errors(drops[..., 0], grid.overlap), scale)
     by_group = _group_losses(drops[..., 1:], grid.scores["matched"][..., 1:], scorer)
@@ -100,8 +101,9 @@ def decide_on(cells: Sequence[Cell], splits: int, budget: float) -> tuple[Verdic
 def _group_losses(drops: Array, matched: Array, scorer: Scorer) -> Array:
     """A small group can be without a score in some splits."""
     base = np.nanmean(np.where(np.isnan(drops), np.nan, matched), axis=3)
-    base = base if scorer.metric.higher_is_better is None else np.where(base > 0, base, np.nan)
-    return ratio(np.nanmean(drops, axis=3), np.abs(base)) + 0.0
+    constants = np.broadcast_to(scorer.in_groups.constant, len(scorer.group_sums))[: base.shape[-1]]
+    skills = Skill(base, constants, scorer.direction).size
+    return ratio(np.nanmean(drops, axis=3), np.where(skills > 0, skills, np.nan)) + 0.0
 
 
 def _reasons(by_split: Mapping[Any, str], splits: int) -> dict[tuple[int, ...], str]:

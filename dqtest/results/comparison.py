@@ -9,6 +9,7 @@ from functools import cached_property
 
 from dqtest.corruptions.mechanisms import WORST_CASE
 from dqtest.errors import listing
+from dqtest.results.older import converted, skill_of, was_never_tried
 from dqtest.results.outcomes import Outcome, Verdict
 from dqtest.results.records import Audit, Comparison, FindingChange, Gate, Scenario, Status
 from dqtest.results.regressions import Judge
@@ -41,11 +42,15 @@ class Comparer:
     """`scenarios` are those of the audit that can be compared; the default is all."""
 
     def __init__(self, before: Snapshot, audit: Audit, scenarios: Sequence[Scenario] | None = None) -> None:
+        before = converted(before, audit)
         self._before, self._audit, self._judge = before, audit, Judge(before, audit)
+        self._untried: list[Scenario] = []
         self._watched: dict[str, list[Scenario]] = {}
         self._others: dict[str, list[Scenario]] = {}
         for each in audit.scenarios if scenarios is None else scenarios:
-            if is_watched(each, audit.options["gate_rate"]):
+            if each.gate is None and was_never_tried(each, before, audit):
+                self._untried.append(each)
+            elif is_watched(each, audit.options["gate_rate"]):
                 self._watched.setdefault(finding_id(each), []).append(each)
             elif not (
                 each.excluded or each.outcome is Outcome.NOT_APPLICABLE or each.mechanism == WORST_CASE
@@ -138,7 +143,7 @@ class Comparer:
             said.append(f"Less robust than {comparison.old}: {listing(tally)}.")
         was, now = comparison.baseline_before, comparison.baseline_after
         fall = was - now if self._audit.higher_is_better else now - was
-        if fall > (comparison.baseline_tolerance + _ROUNDING) * abs(was):
+        if fall > (comparison.baseline_tolerance + _ROUNDING) * skill_of(self._before, self._audit):
             was_and_now = " to ".join(score(self._audit.metric, each) for each in (was, now))
             said.append(
                 f"The baseline {comparison.metric_title} went from {was_and_now}, which is past the "
@@ -220,6 +225,17 @@ class Comparer:
 
     def _notes(self) -> Iterator[str]:
         before, audit = self._before, self._audit
+        if self._judge.room > 1:
+            yield (
+                f"The snapshot measured a loss from 0, and so accepts up to "
+                f"{percent(self._judge.room * audit.options['budget'])} of {audit.skill_title} "
+                "without listing it. Update it to hold the model to the budget."
+            )
+        if names := dict.fromkeys(finding_id(each) for each in self._untried if each.outcome.is_harmful):
+            yield (
+                f"The snapshot's release never tried {listing(names, limit=3)}, so only what blocks "
+                "without a snapshot counts there. Update it to watch the rest."
+            )
         if before.rows != audit.rows:
             how = f"from {before.rows:,} rows to {audit.rows:,}"
         elif self._judge.changed_columns:

@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from dqtest.corruptions.corruption import Fault, Scope
 from dqtest.corruptions.mechanisms import WORST_CASE
 from dqtest.errors import listing
-from dqtest.metrics.choice import Metric
+from dqtest.metrics.choice import Metric, skill_title
 from dqtest.results.outcomes import Outcome, Verdict
-from dqtest.results.records import Finding, Gate, Scenario
+from dqtest.results.records import Finding, Gate, Scenario, Spillover
 from dqtest.results.routes import Missing, Route
-from dqtest.words import percent, score, with_interval
+from dqtest.words import WORSE_THAN_A_CONSTANT, is_worse_than_a_constant, loss_bound, loss_words, percent
 
 _WHICH_ROWS = {
     "mcar": "at random",
@@ -27,7 +27,6 @@ _WHICH_ROWS = {
     "worst_case": "the worst case",
 }
 _GRAVEST_FIRST = [Verdict.FAIL, Verdict.INCONCLUSIVE, Verdict.PASS, None]
-_WRECKED = 2  # past this loss, the score itself says more than a percentage
 
 
 @dataclass(frozen=True)
@@ -48,6 +47,7 @@ class Learned:
     cast_loss: float | None = None
     fires_at: float | None = None
     basic_schema: str | None = None
+    spillover: Spillover | None = None
     not_evaluated: list[str] = field(default_factory=list)  # checks that raised, and so caught nothing
 
     @property
@@ -214,13 +214,10 @@ def _summary(examined: Examined, scenario: Scenario, metric: Metric) -> str:
 
 
 def _cost(what: str, scenario: Scenario, loss: float, metric: Metric, at: str) -> str:
-    amount = with_interval(loss, scenario.interval)
-    if loss > _WRECKED:
-        effect = f"take {metric.title} to {score(metric.name, scenario.metrics[metric.name] or 0)}"
-    elif metric.higher_is_better is False:
-        effect = f"raise {metric.title} by {amount}"
+    if is_worse_than_a_constant(loss):
+        effect = f"leave the model {WORSE_THAN_A_CONSTANT}"
     else:
-        effect = f"cost {amount} of {metric.title}"
+        effect = f"cost {loss_words(loss, scenario.interval)} of {skill_title(metric.name, metric.title)}"
     if scenario.outcome is Outcome.TOLERATED and scenario.breach:
         return f"{what} {effect}{at}."
     if scenario.outcome is Outcome.TOLERATED:
@@ -229,7 +226,7 @@ def _cost(what: str, scenario: Scenario, loss: float, metric: Metric, at: str) -
     group_losses = {name: each for name, each in scenario.groups.items() if each is not None}
     if len(group_losses) > 1:
         hardest = max(group_losses, key=group_losses.__getitem__)
-        sentence += f" The group hit hardest is {hardest.strip()}, at {percent(group_losses[hardest])}."
+        sentence += f" The group hit hardest is {hardest.strip()}, at {loss_bound(group_losses[hardest])}."
     return sentence
 
 

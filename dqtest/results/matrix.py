@@ -9,7 +9,7 @@ import numpy as np
 from dqtest.arrays import ROUNDING, Array, finite, ratio
 from dqtest.metrics.intervals import Uncertainty
 from dqtest.metrics.paired import count_distinct, holm, p_values, standard_errors
-from dqtest.metrics.scorer import Scorer
+from dqtest.metrics.scorer import Scorer, Skill
 from dqtest.options import Options
 from dqtest.results.cells import cells_of, decide_on
 from dqtest.results.grid import Grid
@@ -19,8 +19,8 @@ from dqtest.results.matrix_records import Cleaning, Contest, Flip, Mismatch, Sta
 def analyse(grid: Grid, steps: Sequence[str], scorer: Scorer, options: Options, gates: bool) -> Mismatch:
     cells = cells_of(grid, scorer, options, gates)
     verdict, reason = decide_on(cells, grid.splits, options.budget)
-    # From here on, higher is better.
-    scores = scorer.direction * grid.scores[f"metric {scorer.metric.name}"]
+    # From here on, a score is the skill above a constant, so higher is better.
+    scores = Skill(grid.scores[f"metric {scorer.metric.name}"], scorer.constant, scorer.direction).size
     alike = scorer.direction * grid.scores["like_for_like"].mean(axis=-1)
     return Mismatch(
         verdict=verdict,
@@ -31,7 +31,7 @@ def analyse(grid: Grid, steps: Sequence[str], scorer: Scorer, options: Options, 
         common_rows=float(grid.common.mean()),
         cleanings=list(_cleanings(grid, steps)),
         standings=[
-            _standing(name, grid.cleaners, own, like, scorer.direction * scorer.constant)
+            _standing(name, grid.cleaners, own, like)
             for name, own, like in zip(grid.models, scores.mean(axis=-1), alike, strict=True)
         ],
         contests=_contests(grid, scores),
@@ -67,14 +67,12 @@ def _cleanings(grid: Grid, steps: Sequence[str]) -> Iterator[Cleaning]:
         )
 
 
-def _standing(
-    model: str, cleaners: Sequence[str], means: Array, like_for_like: Array, constant: float
-) -> Standing:
+def _standing(model: str, cleaners: Sequence[str], means: Array, like_for_like: Array) -> Standing:
     """The safest cleaning crashes least, and then falls least short of the best under any test cleaning."""
     safest, regret = None, None
     # Nothing is safe where no model beats a constant, and a model that never does is no choice.
-    trains = np.flatnonzero(means.diagonal() > constant)
-    usable = means[trains][:, (means[trains] > constant).any(axis=0)]
+    trains = np.flatnonzero(means.diagonal() > 0)
+    usable = means[trains][:, (means[trains] > 0).any(axis=0)]
     if usable.size:
         best = np.nanmax(usable, axis=0)
         worst = np.nan_to_num(ratio(best - usable, np.abs(best))).max(axis=1)

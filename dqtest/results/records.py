@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dqtest.inference import Inference
+from dqtest.metrics.choice import ZERO_FOR_A_CONSTANT, skill_title
 from dqtest.metrics.intervals import Uncertainty
 from dqtest.mlflow_calls import Origin
 from dqtest.results.matrix_records import Mismatch
@@ -13,7 +14,9 @@ from dqtest.results.outcomes import Outcome, Verdict, Word
 from dqtest.results.routes import Missing, Remedy, Route
 from dqtest.results.study_records import Study
 
-FORMAT_VERSION = 1
+# In format 1 a loss is a share of the baseline, and in format 2 of its skill above a constant. For MCC and R²
+# the two are equal, so those reports stay in format 1, which older releases read.
+FORMAT_VERSION = 2
 LEAST_GAIN = 0.1  # the share of the loss that a cleaner or a remedy must remove to be said to help
 
 FindingKey = tuple[str, ...]  # a corruption, then its columns
@@ -114,6 +117,16 @@ class Finding:
     @property
     def key(self) -> FindingKey:
         return self.corruption, *self.columns
+
+
+@dataclass(kw_only=True)
+class Spillover:
+    """A fault in some rows that changes the predictions for other rows."""
+
+    columns: list[str]
+    fault: str
+    rows_corrupted: int
+    rows_moved: int
 
 
 @dataclass(frozen=True)
@@ -223,7 +236,7 @@ class Swap:
 
 @dataclass(kw_only=True)
 class Audit:
-    format_version: int = FORMAT_VERSION
+    format_version: int = 1
     versions: dict[str, str]
     verdict: Verdict
     reason: str
@@ -233,6 +246,10 @@ class Audit:
     task: str
     rows: int
     rows_answered: int
+    entity: list[str] = field(default_factory=list)
+    entities: int | None = None
+    row_independent: bool | None = None
+    spillover: list[Spillover] = field(default_factory=list)
     command: str | None = None
     origin: Origin | None = None
     fingerprints: dict[str, str]
@@ -245,6 +262,7 @@ class Audit:
     nr_error: str
     baseline: dict[str, float | None]
     baseline_error: float | None
+    constant: float | None = None
     groups: dict[str, dict[str, int | float | None]]
     preflight: list[Inference]
     notes: list[str]
@@ -261,10 +279,19 @@ class Audit:
     scenarios: list[Scenario]
 
     @property
+    def skill_title(self) -> str:
+        """What its losses are a share of."""
+        return self.metric_title if self.format_version == 1 else skill_title(self.metric, self.metric_title)
+
+    @property
     def verb(self) -> str:
         if self.scenarios or not (self.mismatch or self.study):
             return "guard" if self.guard else "audit"
         return "mismatch" if self.mismatch else "study"
+
+
+def format_for(metric: str) -> int:
+    return 1 if metric in ZERO_FOR_A_CONSTANT else FORMAT_VERSION
 
 
 def plain(value: Any) -> Any:

@@ -7,6 +7,7 @@ import math
 from scipy.special import stdtrit
 
 from dqtest.results.ids import Id
+from dqtest.results.older import loss_factor, skill_of
 from dqtest.results.outcomes import Outcome, Verdict
 from dqtest.results.records import Audit, Gate, Harm, Scenario
 from dqtest.results.snapshot import RETRAINING, Snapshot, is_harmful
@@ -28,6 +29,8 @@ class Judge:
             name for name in shared if before.fingerprints[name] != audit.fingerprints[name]
         )
         self._same_rows = bool(shared) and not self.changed_columns
+        # A snapshot lists only what was over the budget as its own release measured that.
+        self.room = max(loss_factor(before, audit), 1) if before.snapshot_version == 1 else 1
         self._series: dict[str, dict[float, Harm]] = {}
         self._crashes_from: dict[str, float] = {}
         for accepted in before.findings.values():
@@ -39,12 +42,12 @@ class Judge:
 
     @property
     def baseline_tolerance(self) -> float:
-        """The share of the earlier baseline that may be lost."""
+        """The share of the earlier baseline's skill that may be lost."""
         options, before = self._audit.options, self._before
         if options["baseline_tolerance"] is not None:
             return float(options["baseline_tolerance"])
         noise = BASELINE_ERRORS * self._error_of_change(before.baseline_error, self._audit.baseline_error)
-        return float(max(LEAST_BASELINE_TOLERANCE, noise / abs(before.baseline) if before.baseline else 0))
+        return float(max(LEAST_BASELINE_TOLERANCE, noise / skill_of(before, self._audit)))
 
     @property
     def drops_clean_rows(self) -> bool:
@@ -75,7 +78,7 @@ class Judge:
             return True
         if Outcome.SILENT not in self._fail_on or scenario.loss is None or scenario.uncertainty is None:
             return False
-        if scenario.uncertainty.bounds(scenario.loss, self._tail)[0] <= allowed_loss(scenario):
+        if scenario.uncertainty.bounds(scenario.loss, self._tail)[0] <= self.room * allowed_loss(scenario):
             return False
         if not accepted or record is None or record.loss is None:
             return True
@@ -91,11 +94,13 @@ class Judge:
         """Whether its interval, undecided as before, now reaches twice as far."""
         if scenario.gate is None or verdict_on(scenario, self._fail_on, self._tail) is Verdict.PASS:
             return False
+        if self._before.snapshot_version == 1 and self._audit.entities and self._same_rows:
+            return False  # its release took these very rows for independent
         record = self.record_of(scenario)
         if scenario.interval is None:
             return scenario.outcome is Outcome.SILENT and (record is None or record.error is not None)
         reached = (record.loss or 0) + 2 * (record.error or 0) if record else 0
-        return scenario.interval[1] > 2 * max(reached, PASS_BUDGETS * allowed_loss(scenario))
+        return scenario.interval[1] > 2 * max(reached, PASS_BUDGETS * self.room * allowed_loss(scenario))
 
     def _noise(self, scenario: Scenario, record: Harm) -> float:
         now = scenario.uncertainty

@@ -12,7 +12,8 @@ from dqtest.results.outcomes import Outcome, Verdict
 from dqtest.results.records import Audit, Gate, Harm, Scenario
 from dqtest.results.verdict import allowed_loss
 
-SNAPSHOT_VERSION = 1
+# In version 1 a loss is a share of the baseline, and numeric codes got no category faults.
+SNAPSHOT_VERSION = 2
 # Retraining moves a loss however many rows there are, so noise includes this share of the budget.
 RETRAINING = 0.5
 _DIGITS = 4
@@ -20,7 +21,7 @@ _DIGITS = 4
 _TELLING = (
     *("max_rows", "threshold", "group", "time", "driver", "columns", "corruptions", "mechanisms"),
     *("budget", "column_budgets", "corruption_budgets", "fail_on", "min_coverage", "expected_errors"),
-    *("cleaner", "statistics"),
+    *("cleaner", "statistics", "entity"),
     "schema",
 )
 # A key that a user mistyped would be dropped at the next update.
@@ -48,6 +49,7 @@ class Snapshot:
     gate_rate: float
     baseline: float
     baseline_error: float
+    constant: float | None = None
     rows: int
     rows_answered: int
     options: dict[str, Any]
@@ -128,6 +130,7 @@ def _empty(audit: Audit) -> Snapshot:
         gate_rate=audit.options["gate_rate"],
         baseline=float(f"{baseline:.6g}"),
         baseline_error=float(f"{audit.baseline_error or 0:.3g}"),
+        constant=None if audit.constant is None else float(f"{audit.constant:.6g}"),
         rows=audit.rows,
         rows_answered=audit.rows_answered,
         options={name: audit.options[name] for name in _TELLING},

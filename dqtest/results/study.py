@@ -14,7 +14,7 @@ from scipy.special import stdtr, stdtrit
 
 from dqtest.arrays import ROUNDING, Array, finite, ratio
 from dqtest.metrics.choice import BUILT_IN
-from dqtest.metrics.scorer import Scorer
+from dqtest.metrics.scorer import Scorer, Skill
 from dqtest.results.study_records import Advice, Bias, Sensitivity, StudyCell, Treatment, Winners
 from dqtest.results.trials import Condition, Trials, interval_of, pooled, uncertainty_of
 from dqtest.results.verdict import FALSE_ALARMS
@@ -32,16 +32,20 @@ class Reference:
     scorer: Scorer
 
     @cached_property
+    def skill(self) -> Array:
+        """On all test rows, and then with each block left out."""
+        return Skill(self.scores[:, 0].mean(axis=0), self.scorer.constant, self.scorer.direction).size
+
+    @cached_property
     def has_skill(self) -> bool:
-        """A rise in an error means something even where a constant would do better."""
-        main = self.scores[:, 0].mean(axis=0)
-        error = main[1:].std() * np.sqrt(len(main) - 2)
-        return bool(self.scorer.direction < 0 or main[0] - 2 * error > self.scorer.constant + ROUNDING)
+        error = self.skill[1:].std() * np.sqrt(len(self.skill) - 2)
+        return bool(self.skill[0] - 2 * error > ROUNDING)
 
     @property
     def weight(self) -> float:
-        """In a mean over models. Half of a score near nothing is a large share and a small loss."""
-        return abs(float(self.scores[:, 0, 0].mean())) if self.scorer.metric.higher_is_better else 1
+        """In a mean over models. Half of a skill near nothing is a large share and a small loss."""
+        most = abs(self.scorer.perfect - self.scorer.constant)
+        return abs(float(self.skill[0])) / (most if np.isfinite(most) else 1)
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,7 @@ def score_cell(trials: Trials, reference: Reference) -> Scored:
         draws = dict(zip(reference.measures, np.moveaxis(scores, 1, 0), strict=True))
         draws["nr"] = ratio(scores[:, -1], base[:, -1])
         drops = reference.scorer.direction * (base[:, 0] - scores[:, 0])
-        draws["loss"] = ratio(drops, np.abs(base[:, 0].mean(axis=0)) * reference.has_skill) + 0.0
+        draws["loss"] = ratio(drops, np.abs(reference.skill) * reference.has_skill) + 0.0
         reason = (
             None if reference.has_skill else "the model cannot be told from a constant, so it has no loss"
         )

@@ -10,7 +10,7 @@ from dqtest.arrays import ROUNDING
 from dqtest.errors import DqtestError
 from dqtest.results.outcomes import Outcome, Verdict
 from dqtest.results.records import Gate, Scenario
-from dqtest.words import count, percent
+from dqtest.words import count, loss_bound, percent
 
 OUTAGE_BUDGETS = 4
 PASS_BUDGETS = 2
@@ -64,7 +64,7 @@ def unsettled(undecided: Sequence[Scenario], total: str, rows: int, needed: int 
     worst = max(undecided, key=lambda each: each.interval[1] / allowed_loss(each) if each.interval else 0)
     state = "has no interval"
     if worst.interval:
-        low, high = map(percent, worst.interval)
+        low, high = map(loss_bound, worst.interval)
         state = f"loses {low} to {high}, against a budget of {percent(allowed_loss(worst))}"
     remedy = f"About {needed:,} rows would decide." if needed else "More rows would decide."
     reason = f"{rows:,} rows cannot settle {len(undecided):,} of {total}: {worst.id} {state}. {remedy}"

@@ -11,6 +11,7 @@ from dqtest.retraining.served import as_members
 from dqtest.retraining.variants import Side
 from dqtest.system.failures import Failure
 from dqtest.system.system import System
+from dqtest.table.blocks import Blocks
 
 BLOCKS = 20
 
@@ -21,11 +22,10 @@ class Fold:
     def __init__(self, problem: Problem, rows: Array, blocks: int = 0) -> None:
         self._problem, self.side = problem, Side.of(problem, rows)
         self.measures = [*dict.fromkeys([problem.metric.name, *problem.scorer.tally.names]), "error"]
-        blocks = min(blocks, len(rows) // 2)
-        block_of = generator(problem.options.seed, "blocks").permutation(len(rows)) % max(blocks, 1)
-        self._members = as_members(
-            [np.flatnonzero(block_of != each) for each in range(-1, blocks)], len(rows)
-        )
+        entities = problem.table.entities and problem.table.entities.take(rows)
+        dealt = Blocks(problem.options.seed, len(rows), entities, most=blocks)
+        left_out = range(-1, dealt.count if blocks else 0)
+        self._members = as_members([np.flatnonzero(dealt.of_rows != block) for block in left_out], len(rows))
 
     def score(self, system: System | Failure, side: Side) -> Array | Failure:
         """`side` has this fold's rows, in any state."""
@@ -47,10 +47,11 @@ def cross_folds(problem: Problem, rows: Array, count: int) -> list[tuple[Side, F
         parts = np.array_split(rows, count + 1)
         pairs = [(np.concatenate(parts[:at]), parts[at]) for at in range(1, count + 1)]
     else:
-        order = generator(problem.options.seed, "folds").permutation(rows)
+        units = rows if problem.table.entities is None else rows[problem.table.entities.take(rows).first_rows]
+        order = generator(problem.options.seed, "folds").permutation(units)
         if problem.classes is not None:
             order = order[np.argsort(problem.truth[order], kind="stable")]
-        # Copies stay together, as in the split itself.
+        # Copies and entities stay together, as in the split itself.
         fold_of = np.zeros(problem.table.rows, dtype=int)
         fold_of[order] = np.arange(len(order)) % count
         own = fold_of[rows if problem.firsts is None else problem.firsts[rows]]

@@ -15,7 +15,8 @@ from dqtest.execution.digests import digest_of
 from dqtest.execution.keeping import is_cached
 from dqtest.execution.sizing import Load
 from dqtest.inference import Inference
-from dqtest.metrics.choice import choose_metric
+from dqtest.metrics.choice import choose_metric, default_metric
+from dqtest.metrics.heavy_tails import RobustScale
 from dqtest.metrics.predictions import Predictions
 from dqtest.metrics.scorer import Scorer
 from dqtest.metrics.tallies import ClassificationTally, RegressionTally
@@ -39,10 +40,10 @@ class Problem:
         assert dataset.labels is not None
         self.options, self.coded, self.target = options, dataset.coded, str(dataset.labels.name)
         self.frame, self.context = numbered(dataset.frame), numbered(dataset.context)
-        self.table = Table(self.frame, self.context, options)
+        self.table = Table(self.frame, self.context, options, dataset.entities, dataset.unseen_codes)
         self.failures = FailureReader(self.table, ())
         self.inferences: list[Inference] = []
-        self.firsts: Array | None = None  # each row's first copy, where copies must stay together
+        self.firsts: Array | None = None  # the row that each row must stay with in a split
         self.labels = np.asarray(dataset.labels)
         self.task = self._task(learners)
         self.classes, self.positive = None, None
@@ -55,7 +56,9 @@ class Problem:
         if (self.truth == self.truth[0]).all():
             raise DqtestError(f"{self.target} has only one value.", "Give data in which it varies.")
         names = np.zeros(0) if self.classes is None else self.classes.labels
-        self.metric = choose_metric(options.metric, self.task, names, self.positive, self.table.rows)
+        wanted = options.metric or default_metric(self.task, self.truth, self.inferences)
+        self.metric = choose_metric(wanted, self.task, names, self.positive, self.table.rows)
+        self._scale = RobustScale.of(self.truth) if self.metric.name == "robust_r2" else None
         self.group_names, self.groups = self.table.group_codes()
         rows = self.table.rows
         nothing = replace(self.unanswered(rows), kept=np.ones(rows, dtype=bool))
@@ -80,7 +83,8 @@ class Problem:
     def tally(self, truth: Array, answers: Predictions) -> ClassificationTally | RegressionTally:
         scorable = np.ones(len(truth), dtype=bool)
         if self.classes is None:
-            return RegressionTally(truth, answers, scorable, has_zero_target=not self.truth.all())
+            scale = self._scale and self._scale.fitted(truth[answers.kept], answers.values[answers.kept])
+            return RegressionTally(truth, answers, scorable, not self.truth.all(), scale)
         return ClassificationTally(truth, answers, scorable, len(self.classes), self.positive)
 
     def _task(self, learners: Sequence[Learner]) -> str:

@@ -60,7 +60,10 @@ class Remedies:
             return remedy
 
         def loss(found: Any) -> tuple[float | None, list[float] | None]:
-            draws = ratio(self._problem.scorer.direction * (base - found), np.abs(base).mean(axis=0)) + 0.0
+            scorer = self._problem.scorer
+            draws = (
+                ratio(scorer.direction * (base - found), np.abs(base - scorer.constant).mean(axis=0)) + 0.0
+            )
             return finite(draws[:, 0].mean()), interval_of(draws)
 
         remedy.loss_before = None if isinstance(before, Failure) else loss(before)[0]

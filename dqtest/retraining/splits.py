@@ -17,7 +17,7 @@ from dqtest.option_readers import MAX_SPLITS
 from dqtest.retraining.problem import Problem
 from dqtest.table.fingerprints import cell_hashes, mixed
 from dqtest.table.names import find_column
-from dqtest.table.table import MIN_ROWS
+from dqtest.table.table import MIN_ROWS, Table
 
 _TRAINING_SHARE = 0.8
 
@@ -31,18 +31,20 @@ class Split:
 def make_splits(problem: Problem, count: int) -> list[Split]:
     if problem.table.time is not None:
         return _checked(_chronological(problem, problem.table.time.numbers, count))
-    splits, firsts = [], _firsts(problem)
+    splits, firsts, rows = [], _firsts(problem), np.arange(problem.table.rows)
+    entities = problem.table.entities
     for place in range(count):
-        train, test = _random(problem, (problem.options.seed * MAX_SPLITS + place) % 2**32)
-        # A row follows its first copy. Else a model is tested on rows that it has seen.
-        order, tested = np.concatenate([train, test]), np.isin(firsts, test)
+        seed = (problem.options.seed * MAX_SPLITS + place) % 2**32
+        train, test = _random(problem, entities.first_rows if entities else rows, seed)
+        # A row follows its first copy, or its entity's first row. Else a model is tested on what it has seen.
+        order, tested = rows if entities else np.concatenate([train, test]), np.isin(firsts, test)
         splits.append(Split(order[~tested[order]], order[tested[order]]))
     return _checked(splits)
 
 
-def given_splits(training_rows: int, rows: int, count: int, seed: int) -> list[Split]:
-    """For a table with the training rows first: most of those, and a part of the others."""
-    tests = np.array_split(generator(seed, "tests").permutation(np.arange(training_rows, rows)), count)
+def given_splits(training_rows: int, tested: Table, count: int, seed: int) -> list[Split]:
+    """For a table of the training rows and then those of `tested`: most of those, and some of these."""
+    tests = [training_rows + rows for rows in tested.split(generator(seed, "tests"), count)]
     size = round(training_rows * (_TRAINING_SHARE if count > 1 else 1))
     trains = (generator(seed, "training", place).permutation(training_rows)[:size] for place in range(count))
     return _checked([Split(np.sort(train), np.sort(test)) for train, test in zip(trains, tests, strict=True)])
@@ -53,13 +55,13 @@ def overlap(splits: list[Split]) -> float:
     return float(np.mean([len(each.test) / len(each.train) for each in splits]))
 
 
-def _random(problem: Problem, seed: int) -> tuple[Array, Array]:
-    rows, share, strata = np.arange(problem.table.rows), problem.options.test_share, None
+def _random(problem: Problem, rows: Array, seed: int) -> tuple[Array, Array]:
+    share, strata = problem.options.test_share, None
     if problem.classes is not None:
-        counts = np.bincount(problem.truth)
+        counts = np.unique(problem.truth[rows], return_counts=True)[1]
         if counts.min() > 1 and len(counts) <= min(share, 1 - share) * len(rows) - 1:
-            strata = problem.truth
-    if (1 - share) * len(rows) < MIN_ROWS:
+            strata = problem.truth[rows]
+    if (1 - share) * problem.table.rows < MIN_ROWS or (1 - share) * len(rows) < 1:
         raise _too_few()
     train, test = train_test_split(rows, test_size=share, random_state=seed, stratify=strata)
     return train, test
@@ -67,6 +69,9 @@ def _random(problem: Problem, seed: int) -> tuple[Array, Array]:
 
 def _firsts(problem: Problem) -> Array:
     own, key = np.arange(problem.table.rows), problem.options.key
+    if entities := problem.table.entities:
+        problem.firsts = entities.first_rows[entities.codes]
+        return problem.firsts
     if problem.options.plain_splits:
         return own
     if key:

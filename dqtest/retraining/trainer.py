@@ -21,7 +21,7 @@ from dqtest.retraining.variants import Side
 from dqtest.system.calling import Predict, ask
 from dqtest.system.failures import Failure
 from dqtest.system.families import adapt
-from dqtest.system.families.model import Model, answering_method
+from dqtest.system.families.model import Model, answering_method, with_one_output
 from dqtest.system.labels import Classes
 from dqtest.system.learners import Learner, Setting
 from dqtest.system.system import System
@@ -84,8 +84,8 @@ class Trainer:
                 f"Fitting {self.learner.name} returned a {type(fitted).__name__}, which cannot predict.",
                 "Return the fitted model.",
             )
-        model = adapt(fitted)
-        predict = answering_method(model, options.threshold, options.output_column)
+        model = with_one_output(adapt(fitted), options.output_column)
+        predict = answering_method(model, options.threshold)
         answering = self._fed(predict)
         if isinstance(task := self._meaning(model, answering, frame, labels, spelled), Failure):
             return task

@@ -15,6 +15,7 @@ from dqtest.corruptions.any_column import missing
 from dqtest.corruptions.text import unseen_level
 from dqtest.metrics.predictions import Predictions
 from dqtest.preflight.baseline import Baseline
+from dqtest.privacy import shown_values
 from dqtest.system.calling import Answer, Predict, ask
 from dqtest.system.failures import Failure
 from dqtest.system.families.model import Model
@@ -26,7 +27,6 @@ from dqtest.table.edits import fitted_to, with_columns
 ROWS = 40
 _PERCENTILES = np.array([0, 5, 15, 25, 40, 50, 60, 75, 85, 95, 100]) / 100
 _MOST_LEVELS = 12
-_LEAST_ROWS_OF_A_LEVEL = 10  # a rarer one could stand for a single person, and a report names it
 
 
 @dataclass(frozen=True)
@@ -125,8 +125,8 @@ class Prober:
         if not len(column.levels):
             return []
         if column.kind not in (Kind.NUMBER, Kind.DATE) or column.name in self._coded:
-            common = column.commonest[:_MOST_LEVELS]
-            return list(column.levels[common[column.counts[common] >= _LEAST_ROWS_OF_A_LEVEL]])
+            shown = shown_values(column)  # the report names the one that a missing value is most like
+            return [level for level in column.levels[column.commonest[:_MOST_LEVELS]] if level in shown]
         places = np.searchsorted(np.cumsum(column.counts), _PERCENTILES * column.counts.sum())
         found = list(column.levels[np.unique(places)])
         if column.kind is Kind.DATE or not len(column.finite) or self.rows[column.name].dtype.kind != "f":

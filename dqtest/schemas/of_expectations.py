@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -13,7 +13,8 @@ from great_expectations.execution_engine.pandas_execution_engine import PandasEx
 from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
 from great_expectations.validator.validator import Validator
 
-from dqtest.errors import DqtestError, first_line
+from dqtest.errors import DqtestError
+from dqtest.privacy import error_text
 from dqtest.schemas.schema import Validate, Validation, Weights
 from dqtest.scope import without_logs
 
@@ -130,19 +131,20 @@ def _results(
                 list(expectations), {"result_format": form, "catch_exceptions": True}
             )
     except Exception as error:
-        yield from ((each, None, first_line(error)) for each in expectations)
+        yield from ((each, None, error_text(error, frame.columns)) for each in expectations)
         return
     by_place = {each.expectation_config.meta["place"]: each for each in results if each.expectation_config}
     for each in expectations:
         result = by_place[each.meta["place"]]
-        yield each, result, _exception(result.exception_info or {})
+        yield each, result, _exception(result.exception_info or {}, frame.columns)
 
 
-def _exception(info: Mapping[str, Any]) -> str | None:
+def _exception(info: Mapping[str, Any], columns: Iterable[Hashable]) -> str | None:
     """The details are at the top, or under the id of the metric that failed."""
     for each in [info] if "raised_exception" in info else info.values():
         if each["raised_exception"]:
-            return str(each["exception_message"]).strip().partition("\n")[0][:200] or "it raised"
+            message = error_text(Exception(each["exception_message"]), columns)
+            return message.partition(": ")[2] or "it raised"
     return None
 
 

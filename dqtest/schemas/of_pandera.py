@@ -16,7 +16,8 @@ import pandera.pandas as pa
 from pandera.config import ValidationDepth, config_context
 from pandera.errors import SchemaError, SchemaErrorReason, SchemaErrors
 
-from dqtest.errors import DqtestError, first_line, unknown
+from dqtest.errors import DqtestError, unknown
+from dqtest.privacy import error_text
 from dqtest.schemas.schema import Validate, Validation, Weights
 
 _BY_VALUE = re.compile(
@@ -101,7 +102,7 @@ def _first_failing(calls: list[tuple[Hashable, pa.Check]], frame: pd.DataFrame) 
                 or check(frame.copy(deep=False) if key is None else frame[key]).check_passed
             )
         except Exception as error:
-            validation.broken[name] = first_line(error)
+            validation.broken[name] = error_text(error, frame.columns)
             continue
         if not passed:
             validation.failed.append(name)
@@ -163,7 +164,8 @@ def _name(error: SchemaError) -> str:
 
 
 def _why(error: SchemaError) -> str:
-    return str(error.failure_cases).splitlines()[0][:200]
+    """pandera keeps what a check raised only as text, of which the type's name is safe."""
+    return re.split(r"\W", str(error.failure_cases), maxsplit=1)[0]
 
 
 def from_text(text: str, stored: Mapping[str, Any], is_json: bool) -> pa.DataFrameSchema:

@@ -29,6 +29,8 @@ def is_stock(model: Any) -> bool:
         seen.add(id(part))
         if isinstance(part, FunctionTransformer) and not isinstance(part.func, np.ufunc | None):
             return False  # even a library's function, such as scale(), can look across rows
+        if _keeps_state(part):
+            return False
         if isroutine(part) or isinstance(part, partial):
             if package_of(getattr(part, "func", part)) not in _MODEL_PACKAGES | _DATA_PACKAGES:
                 return False
@@ -41,6 +43,17 @@ def is_stock(model: Any) -> bool:
         elif package_of(type(part)) not in _DATA_PACKAGES:
             return False
     return True
+
+
+def _keeps_state(part: Any) -> bool:
+    """An imputer that samples advances its generator, and these distances share a buffer or use the batch."""
+    settings = getattr(part, "__dict__", {})
+    metric = settings.get("metric")
+    return (
+        bool(settings.get("sample_posterior"))
+        or (isinstance(metric, str) and metric in ("mahalanobis", "seuclidean"))
+        or type(part).__name__.startswith("MahalanobisDistance")
+    )
 
 
 def package_of(thing: Any) -> str:

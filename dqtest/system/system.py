@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import nullcontext
 from dataclasses import dataclass, field
 from itertools import groupby
 
@@ -12,12 +11,14 @@ import numpy as np
 import pandas as pd
 
 from dqtest.arrays import Array, Item
+from dqtest.errors import DqtestError
 from dqtest.metrics.predictions import Predictions
 from dqtest.system.calling import Answer, Predict, ask
 from dqtest.system.failures import Failure, FailureReader
 from dqtest.system.task import Classification, Task
 
 BATCH_ROWS = 20_000  # by which the fixed cost of a call no longer matters
+_CONTROL_ROWS = 20
 
 
 def in_batches(items: Iterable[Item], rows_of: Callable[[Item], int]) -> Iterator[list[Item]]:
@@ -39,12 +40,22 @@ class System:
     score: Predict | None
     stock: bool
     failures: FailureReader
+    clean: pd.DataFrame | None = None  # rows on which it works, unless it has gone down
     _turn: threading.Lock = field(default_factory=threading.Lock)
 
     def predict(self, frame: pd.DataFrame) -> Predictions | Failure:
+        if self.stock:
+            return self._attempt(frame)
         # Users' code may keep state between calls, so threads take turns at it.
-        with nullcontext() if self.stock else self._turn:
-            return self.failures.attempt(lambda: self.interpret(ask(self.answer, frame), frame), watch=True)
+        with self._turn:
+            result = self._attempt(frame)
+            if isinstance(result, Predictions) or self.clean is None:
+                return result
+            self._require_it_to_be_up(self.clean)
+            # A server that was away for a moment is back, and has not said what it makes of the frame.
+            if not result.is_cut_short and isinstance(result := self._attempt(frame), Failure):
+                self._require_it_to_be_up(self.clean)
+            return result
 
     def predict_each(self, frames: Iterable[pd.DataFrame]) -> Iterator[Predictions | Failure]:
         """As `predict` on each frame, in fewer calls where joining frames cannot change an answer."""
@@ -60,6 +71,20 @@ class System:
         values, kept = np.zeros(len(frame), dtype=decoded.dtype), np.zeros(len(frame), dtype=bool)
         values[answer.rows], kept[answer.rows] = decoded, True
         return Predictions(values, kept, self._scores(answer, frame))
+
+    def _attempt(self, frame: pd.DataFrame) -> Predictions | Failure:
+        return self.failures.attempt(lambda: self.interpret(ask(self.answer, frame), frame), watch=True)
+
+    def _require_it_to_be_up(self, clean: pd.DataFrame) -> None:
+        """An error says something about a fault only if clean rows still work after it."""
+        if isinstance(self._attempt(clean[:_CONTROL_ROWS]), Predictions):
+            return
+        if isinstance(failure := self._attempt(clean), Failure):  # it may need a large batch
+            raise DqtestError(
+                f"During the audit the model stopped working, on clean rows too ({failure.reason}).",
+                "If it calls a server, check that it is up, and run again. If one bad batch breaks it for "
+                "all later ones, mend that: --debug shows the errors.",
+            )
 
     def _predict_together(self, frames: list[pd.DataFrame]) -> Iterator[Predictions | Failure]:
         together = self.predict(pd.concat(frames)) if len(frames) > 1 else None

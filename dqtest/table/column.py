@@ -99,7 +99,15 @@ class Mapped(NamedTuple):
 class Column:
     """A column's values by position. One that is not of a table has `blocks` of its own."""
 
-    def __init__(self, name: Hashable, values: pd.Series[Any], blocks: Blocks | None = None) -> None:
+    def __init__(
+        self,
+        name: Hashable,
+        values: pd.Series[Any],
+        blocks: Blocks | None = None,
+        unseen_code: int | None = None,
+    ) -> None:
+        """Numbers that the model takes as categories have an `unseen_code`, which is none of them."""
+        self.unseen_code = unseen_code
         self.name = name
         self.label = str(name)
         self.values = with_index(values, pd.RangeIndex(len(values)))
@@ -146,6 +154,18 @@ class Column:
     @cached_property
     def is_date_text(self) -> bool:
         return not self.is_categorical and self.holds_text and are_iso_dates(self._distinct)
+
+    @property
+    def holds_categories(self) -> bool:
+        return self.kind in (Kind.CATEGORY, Kind.FLAG) or self.unseen_code is not None
+
+    @cached_property
+    def owners(self) -> Array:
+        """How many entities hold each level; without entities, how many rows."""
+        if (entities := self.blocks.entities) is None or not entities.by:
+            return self.counts
+        pairs = np.unique((self.codes * len(entities) + entities.codes)[self.codes >= 0])
+        return np.bincount(pairs // len(entities), minlength=len(self.counts))
 
     @property
     def is_categorical(self) -> bool:

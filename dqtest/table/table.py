@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.random import Generator
 
 from dqtest.arrays import Array
 from dqtest.errors import DqtestError
 from dqtest.options import Options
+from dqtest.privacy import shown_values
 from dqtest.table.blocks import Blocks
 from dqtest.table.column import Column, Kind, with_index
 from dqtest.table.edits import with_columns
+from dqtest.table.entities import Entities
 from dqtest.table.names import find_column
 
 MIN_ROWS = 10
@@ -22,11 +26,21 @@ MAX_GROUPS = 50
 
 
 class Table:
-    def __init__(self, inputs: pd.DataFrame, context: pd.DataFrame, options: Options) -> None:
-        """`inputs` is what the system is given. `context` has the same rows, with --group and its like."""
+    def __init__(
+        self,
+        inputs: pd.DataFrame,
+        context: pd.DataFrame,
+        options: Options,
+        entities: Entities | None = None,
+        unseen_codes: Mapping[Hashable, int] | None = None,
+    ) -> None:
+        """`inputs` is what the system is given. `context` has the same rows, with --group and its like.
+
+        `unseen_codes` names the columns whose numbers are categories, each with a number that is none.
+        """
         self.frame, self._context, self._options = inputs, context, options
-        self.rows = len(inputs)
-        self._blocks = Blocks(options.seed, self.rows)
+        self.rows, self.entities, self.unseen_codes = len(inputs), entities, unseen_codes or {}
+        self._blocks = Blocks(options.seed, self.rows, entities)
         self._columns: dict[Hashable, Column] = {}
         self.group, self.time, self.driver = (
             None if name is None else Column(name, context[find_column(context.columns, name)], self._blocks)
@@ -44,8 +58,42 @@ class Table:
                 "Give the form of its dates, as in --date-format %d/%m/%Y.",
             )
 
-    def part(self, rows: Array) -> Table:
-        return Table(self.frame.take(rows), self._context.take(rows), self._options)
+    def part(self, rows: Array, seed: int | None = None) -> Table:
+        options = self._options if seed is None else replace(self._options, seed=seed)
+        entities = self.entities and self.entities.take(rows)
+        return Table(self.frame.take(rows), self._context.take(rows), options, entities, self.unseen_codes)
+
+    def split(self, rng: Generator, parts: int) -> list[Array]:
+        """Random parts of about one size, each in random order, with an entity's rows next to each other."""
+        if self.entities is None:
+            return np.array_split(rng.permutation(self.rows), parts)
+        rows = self.entities.shuffled(rng)
+        starts = np.flatnonzero(np.diff(self.entities.codes[rows], prepend=-1))
+        return np.split(rows, starts[len(starts) * np.arange(1, parts) // parts])
+
+    def with_entities(self, entities: Entities | None) -> Table:
+        if entities is self.entities:
+            return self
+        return Table(self.frame, self._context, self._options, entities, self.unseen_codes)
+
+    def with_codes(self, unseen_codes: Mapping[Hashable, int]) -> Table:
+        if not unseen_codes:
+            return self
+        return Table(self.frame, self._context, self._options, self.entities, unseen_codes)
+
+    @property
+    def named_entities(self) -> Entities | None:
+        """Those that columns tell apart, as against stretches of rows."""
+        return self.entities if self.entities and self.entities.by else None
+
+    @property
+    def in_time_order(self) -> Array:
+        """The rows by --time, or else as they are."""
+        return np.arange(self.rows) if self.time is None else np.argsort(self.time.numbers, kind="stable")
+
+    @property
+    def rows_per_entity(self) -> float:
+        return self.rows / len(self.entities) if self.entities else 1
 
     @property
     def blocks(self) -> Array:
@@ -60,7 +108,8 @@ class Table:
 
     def _column(self, name: Hashable) -> Column:
         if name not in self._columns:
-            self._columns.setdefault(name, Column(name, self.frame[name], self._blocks))
+            column = Column(name, self.frame[name], self._blocks, self.unseen_codes.get(name))
+            self._columns.setdefault(name, column)
         return self._columns[name]
 
     def with_values(self, replacements: Mapping[Hashable, pd.Series[Any]]) -> pd.DataFrame:
@@ -73,6 +122,10 @@ class Table:
         """The groups' names, and each row's place among them. Without --group all rows share one."""
         if self.group is None:
             return [], np.zeros(self.rows, dtype=np.intp)
-        names = [str(level) for level in self.group.levels]
+        shown = set(shown_values(self.group))
+        names = [
+            str(level) if level in shown else f"(group {place + 1})"
+            for place, level in enumerate(self.group.levels)
+        ]
         gaps = self.group.codes < 0
         return names + ["(missing)"] * bool(gaps.any()), np.where(gaps, len(names), self.group.codes)

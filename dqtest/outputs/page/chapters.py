@@ -5,7 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from dqtest.outputs import mismatch_story, repair_story, routing_story, schema_story, story, study_story
+from dqtest.outputs import (
+    mismatch_story,
+    repair_story,
+    routing_story,
+    schema_story,
+    spillover_story,
+    story,
+    study_story,
+)
 from dqtest.outputs.page import fault_maps, training_maps
 from dqtest.outputs.page.heat_map import HeatMap, Key
 from dqtest.outputs.parts import Entry, Line, Section, first_of, name_of
@@ -13,7 +21,7 @@ from dqtest.results.advice import recommendation
 from dqtest.results.matrix_records import Mismatch
 from dqtest.results.records import Audit, Comparison, Finding, Guard
 from dqtest.results.study_records import Study
-from dqtest.words import percent, with_interval
+from dqtest.words import loss_bound, loss_words, percent
 
 MOST_ROWS = 300  # of a table; the table of everything has the rest
 
@@ -49,6 +57,8 @@ def of_audit(audit: Audit) -> Iterator[Chapter]:
             [*([] if audit.schema or audit.guard else schema_story.rest(audit)), *story.tally(audit)],
             fault_maps.rate_key(audit),
         )
+    if audit.row_independent is False:
+        yield Chapter("spillover", "Rows affect each other", "", [spillover_story.section(audit, MOST_ROWS)])
     if audit.schema:
         parts = [_blind_spots(audit), schema_story.caught(audit, MOST_ROWS)]
         lead = schema_story.grade_line(audit.schema)[1]
@@ -113,8 +123,8 @@ def _repairs(audit: Audit) -> Section:
             each,
             repair.cleaner or "none helps",
             percent(repair.rate),
-            "-" if repair.loss_before is None else percent(repair.loss_before),
-            "-" if repair.loss is None or not repair.cleaner else with_interval(repair.loss, repair.interval),
+            "-" if repair.loss_before is None else loss_bound(repair.loss_before),
+            "-" if repair.loss is None or not repair.cleaner else loss_words(repair.loss, repair.interval),
             repair.outcome.replace("_", " "),
         )
         for each in audit.findings

@@ -11,7 +11,7 @@ from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from dqtest.results.outcomes import Outcome
-from dqtest.words import percent
+from dqtest.words import is_worse_than_a_constant, percent
 
 # Fill and ink, in light and then in dark. Each ramp runs by lightness, so it needs no colour vision.
 SHADES = {
@@ -115,6 +115,8 @@ class HeatMap:
 def loss_tile(loss: float | None, opens: int | None = None) -> Tile | None:
     if loss is None:
         return None
+    if is_worse_than_a_constant(loss):
+        return Tile(">100%", loss_shade(loss), opens)
     return Tile(percent(loss if abs(loss) >= 0.01 else round(loss, 3)), loss_shade(loss), opens)
 
 

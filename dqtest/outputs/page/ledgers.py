@@ -23,7 +23,7 @@ from dqtest.results.findings import which_rows
 from dqtest.results.matrix_records import Cell, Mismatch
 from dqtest.results.records import Audit, Finding, Scenario
 from dqtest.results.study_records import Study, StudyCell
-from dqtest.words import percent, score, sentence
+from dqtest.words import loss_bound, loss_words, percent, score, sentence
 
 Field = dict[str, Any]
 
@@ -143,15 +143,15 @@ def _fault(scenario: Scenario) -> str:
 
 def _by_group(scenario: Scenario) -> str:
     losses = sorted(((it, name) for name, it in scenario.groups.items() if it is not None), reverse=True)
-    said = ", ".join(f"{name.strip()} {percent(loss)}" for loss, name in losses)
+    said = ", ".join(f"{name.strip()} {loss_bound(loss)}" for loss, name in losses)
     return said and f"At {percent(scenario.rate)} of rows: {said}."
 
 
 def _losses(rows: Sequence[Scenario | Cell | StudyCell]) -> dict[str, Field]:
     """To a hundredth of a point: finer digits are noise, and would double the size of the page."""
-    in_points = partial(_numbers, shown=percent, decimals=4)
+    in_points = partial(_numbers, shown=loss_bound, decimals=4)
     return {
-        "loss": in_points("Loss", (each.loss for each in rows)),
+        "loss": _numbers("Loss", (each.loss for each in rows), loss_words, decimals=4),
         "low": in_points("95% low", (each.interval[0] if each.interval else None for each in rows)),
         "high": in_points("95% high", (each.interval[1] if each.interval else None for each in rows)),
     }

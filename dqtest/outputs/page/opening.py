@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dqtest.outputs.key_numbers import key_numbers
 from dqtest.results.outcomes import Outcome
 from dqtest.results.records import Audit, Comparison, Status
-from dqtest.words import percent, score
+from dqtest.words import loss_bound, score
 
 Figure = tuple[str, str]  # a value, and what it is
 
@@ -46,7 +46,7 @@ def of_audit(audit: Audit) -> Iterator[Figure]:
     elif audit.mismatch:
         outcomes = [each.outcome for each in audit.mismatch.cells]
         losses = [it.loss for it in audit.mismatch.cells if it.outcome in (Outcome.SILENT, Outcome.TOLERATED)]
-        yield percent(max(filter(None, losses), default=0)), "worst loss where the rows are answered"
+        yield loss_bound(max(filter(None, losses), default=0)), "worst loss where the rows are answered"
         yield (
             f"{outcomes.count(Outcome.CRASH) + outcomes.count(Outcome.ROWS_LOST):,}",
             "cells crash or lose rows",
@@ -58,10 +58,10 @@ def of_audit(audit: Audit) -> Iterator[Figure]:
     else:
         if advice := next((each for each in audit.study.advice if each.best), None) if audit.study else None:
             yield str(advice.best), f"is the best treatment for {advice.corruption}"
-            yield percent(advice.treatments[0].loss), "mean loss with it"
-            yield percent(advice.treatments[0].worst_loss), "worst loss with it"
+            yield loss_bound(advice.treatments[0].loss), "mean loss with it"
+            yield loss_bound(advice.treatments[0].worst_loss), "worst loss with it"
         shares = {}
-    yield from ((percent(numbers[key]), name) for key, name in shares.items() if key in numbers)
+    yield from ((loss_bound(numbers[key]), name) for key, name in shares.items() if key in numbers)
 
 
 def of_comparison(comparison: Comparison) -> Iterator[Figure]:

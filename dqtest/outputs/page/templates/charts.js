@@ -7,8 +7,8 @@ const MARKS = {
   cross: "M-3-3l6 6M3-3l-6 6",
   plus: "M-4 0h8M0-4v8",
 };
-const HIGHEST_LOSS = 2;
-const TOPS = [0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 1, 1.5, HIGHEST_LOSS];
+const HIGHEST_LOSS = 1; // beyond it, the model is worse than a constant
+const TOPS = [0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75, HIGHEST_LOSS];
 
 // On square-root scales a loss that grows with the rate is still a straight line, and low rates get room.
 const root = (number) => Math.sign(number) * Math.sqrt(Math.abs(number));

@@ -1,0 +1,158 @@
+"""What may be written of the user's data. Whatever is not allowed here stays out of every output.
+
+Two things are allowed: a frequent value of a true category, and an error's type with the part of its text
+that cannot have come from the data. docs/privacy.md has the rules.
+"""
+
+from __future__ import annotations
+
+import dis
+import os
+import re
+import sys
+from collections.abc import Collection, Iterable, Iterator
+from functools import lru_cache
+from types import CodeType
+from typing import Any, Protocol
+
+from dqtest.error_words import ERROR_WORDS
+
+DEBUG = "DQTEST_DEBUG"  # set by --debug, so that worker processes have it too
+HIDDEN = "…"
+MOST_CATEGORIES = 100
+LEAST_OWNERS = 5  # a value that fewer rows or entities hold may be one person's
+_ROWS_PER_CATEGORY = 20
+_LONGEST_CATEGORY = 60
+_MOST_IN_RARE_CATEGORIES = 0.05
+# Few people, each with many rows, would pass for a category by their counts alone.
+_PERSONAL_NAME = re.compile(
+    r"(^|_)(id|[ug]uid|e?mail|phone|ssn|iban|address|(first|last|full|sur|user)_?name"
+    r"|(customer|client|patient|employee|user|account|owner|person|member|student|subject|agent|driver|doctor)"
+    r"(_?(name|no|num|number|key))?|comments?|notes?)$|^name$"
+)
+_PERSONAL_VALUE = re.compile(
+    r"\w@\w|\d{6}|\d{3}[ -]\d{3,4}[ -]\d|\d{3}-\d\d-\d{4}|[0-9a-f]{8}-[0-9a-f]{4}|(\d+\.){3}\d"
+)
+
+# The boosting libraries start with a time and a source file, and MLflow with the whole frame.
+_PREAMBLE = re.compile(r"^(\[[\d:]+\] )?\S+\.(h|cc|cpp):\d+: |^Failed to enforce schema(?s:.*)\. Error: ")
+# A quotation or a list, even if cut short; a word; or a character that is no plain punctuation.
+_PIECE = re.compile(r"""(?<!\w)(['"`]).*?(?:\1(?!\w)|$)|[\[{].*(?:[\]}]|$)|\w+(?:[-.:/@+']\w+)*|[^ -~]""")
+_WORD = re.compile(r"\w+(?:[-.:/@+']\w+)*")
+_LIBRARIES = {
+    *("sklearn", "pandas", "numpy", "scipy", "pyarrow", "polars", "xgboost", "lightgbm", "catboost", "h2o"),
+    *("mlflow", "pandera", "statsmodels", "category_encoders", "skrub", "imblearn", "dqtest"),
+}
+_LONGEST_ERROR = 160
+
+
+class Values(Protocol):
+    """A column's distinct values."""
+
+    label: str
+
+    @property
+    def levels(self) -> Any: ...
+
+    @property
+    def counts(self) -> Any: ...
+
+    @property
+    def owners(self) -> Any: ...
+
+
+def shown_values(column: Values) -> list[Any]:
+    """The column's values that may be written; none for ids, free text and measurements."""
+    counts = column.counts
+    if not 0 < len(counts) <= min(MOST_CATEGORIES, max(counts.sum() / _ROWS_PER_CATEGORY, 2)):
+        return []
+    is_frequent = column.owners >= LEAST_OWNERS
+    if counts[~is_frequent].sum() > _MOST_IN_RARE_CATEGORIES * counts.sum():
+        return []
+    frequent: list[Any] = column.levels[is_frequent].tolist()
+    if _PERSONAL_NAME.search(snake_case(column.label)) or not all(map(_looks_like_a_category, frequent)):
+        return []
+    return frequent
+
+
+def _looks_like_a_category(value: object) -> bool:
+    text = str(value)
+    return len(text) <= _LONGEST_CATEGORY and not _PERSONAL_VALUE.search(text)
+
+
+def snake_case(name: str) -> str:
+    """
+    >>> snake_case("CustomerID"), snake_case("First Name")
+    ('customer_id', 'first_name')
+    """
+    return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", "_", name).strip("_").lower()
+
+
+def error_text(error: BaseException, columns: Iterable[object] = ()) -> str:
+    """The error's type, and those words of its message that are code, column names or plain error words.
+
+    >>> error_text(ValueError("Found unknown categories ['Ann Lee'] in column city: Bob, 31"), ["city"])
+    'ValueError: Found unknown categories … in column city: …'
+    """
+    literals = {*map(str, columns), *_literals(error)}
+    words = {word for literal in literals for word in _WORD.findall(literal)} | ERROR_WORDS
+
+    def allowed(match: re.Match[str]) -> str:
+        piece = match[0]
+        if piece[0] in "[{'\"`":
+            items = (item.strip(" '\"`") for item in piece.strip("[]{}").split(","))
+            return piece if all(item in literals or item in ERROR_WORDS for item in items) else HIDDEN
+        return piece if piece in words or (match.start() == 0 and piece.lower() in words) else HIDDEN
+
+    message = re.sub(rf"{HIDDEN}(\W*{HIDDEN})+", HIDDEN, _PIECE.sub(allowed, opening_of(error)))
+    text = ": ".join(filter(None, [type(error).__name__, message[:_LONGEST_ERROR].rstrip()]))
+    if os.environ.get(DEBUG) and HIDDEN in text and text not in _shown_in_full:
+        _shown_in_full.add(text)
+        print(f"dqtest: debug: {type(error).__name__}: {error}", file=sys.stderr)
+    return text
+
+
+_shown_in_full: set[str] = set()  # an audit meets the same error hundreds of times
+
+
+def opening_of(error: BaseException) -> str:
+    """The start of what an error says, whole. It is safe only where no data has been read."""
+    lines = _PREAMBLE.sub("", str(error).strip()).splitlines()
+    return lines[0][:300] if lines else ""
+
+
+def _literals(error: BaseException) -> Iterator[str]:
+    """The texts that are written in the code which raised, and so are not data."""
+    traceback = error.__traceback__
+    while traceback is not None:
+        frame, code = traceback.tb_frame, traceback.tb_frame.f_code
+        if str(frame.f_globals.get("__name__")).partition(".")[0] not in _LIBRARIES:
+            yield from _in_the_failing_expression(code, traceback.tb_lasti)
+        elif traceback.tb_next is None:
+            # A library often builds its message before it raises. The first constant is the docstring.
+            yield from _texts(code.co_consts[1:])
+        traceback = traceback.tb_next
+
+
+@lru_cache(maxsize=256)
+def _in_the_failing_expression(code: CodeType, offset: int) -> Collection[str]:
+    """Not the whole function's texts, among which may be a table of names."""
+    instructions = list(dis.get_instructions(code))
+    failing = [instruction for instruction in instructions if instruction.offset <= offset][-1]
+    start, end = _span(failing)
+    constants = (instruction for instruction in instructions if instruction.opname == "LOAD_CONST")
+    return set(_texts(it.argval for it in constants if start < end and start <= _span(it)[0] < end))
+
+
+def _span(instruction: dis.Instruction) -> tuple[tuple[int, int], tuple[int, int]]:
+    """Where it starts and ends in the source, as line and column."""
+    line, last_line, column, last_column = (number or 0 for number in instruction.positions or [0] * 4)
+    return (line, column), (last_line, last_column)
+
+
+def _texts(constants: Iterable[object]) -> Iterator[str]:
+    for constant in constants:
+        if isinstance(constant, tuple):
+            yield from _texts(constant)
+        elif isinstance(constant, str):
+            yield constant

@@ -1,0 +1,175 @@
+"""Finds rows that are not independent. docs/entities.md has the method.
+
+Rows with one value of `age` are alike, but no more than those a year apart. Rows with one value of a
+customer's id or income are far more alike than those with the next value. Each test here looks for that.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Hashable, Sequence
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+from scipy.special import fdtri
+
+from dqtest.arrays import Array, generator, ratio
+from dqtest.privacy import snake_case
+from dqtest.table.column import Column, Kind
+from dqtest.table.entities import Entities, stretches
+
+LEAST_ENTITIES = 5
+_OWNER = re.compile(
+    r"(customer|cust|client|patient|user|subject|member|account|device|employee|household|student|person"
+    r"|participant|merchant|session)_?(id|no|nr|num|number|key|code|name)?"
+)
+_ID = re.compile(r"(.*_)?(id|uid|guid|uuid)|id_.*")
+_MANY_VALUES, _FINE_VALUES, _MOST_CATEGORIES = 30, 20, 100
+_LARGEST_SHARE = 0.25  # a value that more rows hold is a default, such as 0 or "guest"
+_LEAST_REPEATS = 1.1  # rows in the entity of a typical row
+_LEAST_DESIGN_EFFECT = 1.8
+_LEAST_CORRELATION, _LEAST_IN_A_CATEGORY = 0.1, 0.5
+_BY_CHANCE = 1e-6
+_MOST_KEYS, _MOST_PAIRED, _MOST_EVIDENCE = 30, 5, 50  # columns
+_MOST_GROUPS, _MOST_ROWS = 500, 5000
+_STRETCHES, _LEAST_STRETCH = 80, 5
+
+
+def find_entities(
+    inputs: Sequence[Column],
+    others: Sequence[Column],
+    target: Column | None = None,
+    categories: Collection[Hashable] = (),
+    sampled: float = 1,
+) -> Entities | None:
+    """By an id that repeats, or else by values that rows share.
+
+    `others` are the columns that the model does not take, and `categories` those whose values it was trained
+    on. `sampled` is the share of the data's rows that these are, if they were drawn one by one.
+    """
+    evidence = [*filter(None, [target]), *filter(_is_fine, inputs)][:_MOST_EVIDENCE]
+    ids = [found for column in (*others, *inputs) if (found := _by_id(column, sampled))]
+    if ids:
+        return max(ids, key=lambda found: sum(found.design_effect(it.quantiles) for it in evidence))
+    keys = [column for column in (*others, *inputs) if column.name not in categories and _repeats(column)]
+    keys = [column for column in keys if _rows_together(column.counts, sampled) >= _LEAST_DESIGN_EFFECT]
+    keys = sorted(keys, key=lambda column: -len(column.counts))[:_MOST_KEYS]
+    correlations = {}
+    for key in keys:
+        columns = evidence if key in inputs else [*evidence, *inputs][:_MOST_EVIDENCE]
+        correlation = _correlation_within(key, [column for column in columns if column is not key])
+        is_category = key in inputs and len(key.counts) <= _MOST_CATEGORIES and _holds_codes(key)
+        design_effect = 1 + (_rows_together(key.counts, sampled) - 1) * correlation
+        least = _LEAST_IN_A_CATEGORY if is_category else _LEAST_CORRELATION
+        if correlation >= least and design_effect >= _LEAST_DESIGN_EFFECT:
+            correlations[key] = round(correlation, 1)
+    best = max(correlations, key=correlations.__getitem__, default=None)
+    if best is None or correlations[best] < _LEAST_IN_A_CATEGORY:
+        for first, second in combinations([key for key in keys if key.is_ordered][:_MOST_PAIRED], 2):
+            if found := _by_pair(first, second, sampled):
+                return found
+    return None if best is None else Entities.of(best.codes, (best.name,))
+
+
+def find_stretches(columns: Sequence[Column], order: Array) -> Entities | None:
+    """Runs of rows, where those that follow each other in `order` are alike and not merely sorted."""
+    evidence = list(filter(_is_fine, columns))[:_MOST_EVIDENCE]
+    if not evidence or len(order) < _STRETCHES * _LEAST_STRETCH:
+        return None
+    rows = np.arange(0, len(order), max(len(order) // _MOST_ROWS, 1))
+    ranks = np.column_stack([column.quantiles[order[rows]] for column in evidence])
+    # A file that is sorted by class jumps a few times, which the trimming ignores.
+    correlation = _excess_correlation(rows * _STRETCHES // len(order), ranks, trimmed=0.2)
+    design_effect = 1 + (len(order) / _STRETCHES - 1) * correlation
+    return stretches(order, _STRETCHES) if design_effect >= _LEAST_DESIGN_EFFECT else None
+
+
+def is_named_as_an_id(name: Hashable) -> bool:
+    """
+    >>> [is_named_as_an_id(name) for name in ("CustomerID", "patient", "customer_age", "paid")]
+    [True, True, False, False]
+    """
+    return any(pattern.fullmatch(snake_case(str(name))) for pattern in (_OWNER, _ID))
+
+
+def _by_id(column: Column, sampled: float) -> Entities | None:
+    if not is_named_as_an_id(column.name) or column.kind not in (Kind.NUMBER, Kind.CATEGORY):
+        return None
+    # A few values of region_id are categories, and a few patients are still patients.
+    least = LEAST_ENTITIES if _OWNER.fullmatch(snake_case(column.label)) else _MANY_VALUES
+    if len(column.counts) < least or (column.kind is Kind.NUMBER and (column.finite % 1).any()):
+        return None
+    is_default = (column.counts > _LARGEST_SHARE * len(column)) & (len(column.counts) >= _MANY_VALUES)
+    found = Entities.of(np.where(is_default[column.codes], -1, column.codes), (column.name,))
+    return found if _rows_together(found.sizes, sampled) >= _LEAST_REPEATS else None
+
+
+def _by_pair(first: Column, second: Column, sampled: float) -> Entities | None:
+    """Where neither tells the entities apart, as age and tenure do not, the two together may."""
+    width = len(second.counts) + 1
+    keys = np.where((first.codes < 0) | (second.codes < 0), -1, first.codes * width + second.codes)
+    cells, counts = np.unique(keys[keys >= 0], return_counts=True)
+    pairs = counts @ (counts - 1)
+    in_one_column = min(column.counts @ (column.counts - 1) for column in (first, second))
+    if pairs / len(keys) / sampled + 1 < _LEAST_DESIGN_EFFECT or pairs > 0.8 * in_one_column:
+        return None
+    by_cell = pd.Series(counts, cells)
+    neighbours = max(
+        counts @ by_cell.reindex(cells + step, fill_value=0).to_numpy()
+        for step in (1, width - 1, width, width + 1)
+    )
+    independent = np.prod([column.counts @ column.counts / len(keys) for column in (first, second)])
+    is_beyond_chance = pairs > 3 * max(neighbours, independent)
+    return Entities.of(keys, (first.name, second.name)) if is_beyond_chance else None
+
+
+def _repeats(column: Column) -> bool:
+    counts = column.counts
+    return bool(len(counts) >= _MANY_VALUES and 1 < counts.max() <= _LARGEST_SHARE * len(column))
+
+
+def _rows_together(counts: Array, sampled: float) -> float:
+    return 1 + float(counts @ (counts - 1) / counts.sum()) / sampled
+
+
+def _is_fine(column: Column) -> bool:
+    return column.kind is Kind.NUMBER and len(column.counts) >= _FINE_VALUES
+
+
+def _holds_codes(column: Column) -> bool:
+    """Text, or whole numbers that count up."""
+    if column.kind is not Kind.NUMBER:
+        return column.kind is Kind.CATEGORY
+    return not (column.finite % 1).any() and np.ptp(column.finite) < 2 * len(column.counts)
+
+
+def _correlation_within(key: Column, columns: Sequence[Column]) -> float:
+    """On some of the rows of some of the key's values."""
+    repeated = np.flatnonzero(key.counts > 1)
+    if not columns or len(repeated) < _MANY_VALUES:
+        return 0
+    chosen = repeated[:: -(-len(repeated) // _MOST_GROUPS)]
+    chances = np.zeros(len(key.counts))
+    chances[chosen] = _MOST_ROWS / len(chosen) / key.counts[chosen]
+    rows = np.flatnonzero(generator("entities").random(len(key)) < key.per_row(chances, gap=0))
+    groups = np.unique(key.codes[rows], return_inverse=True)[1]
+    return _excess_correlation(groups, np.column_stack([column.quantiles[rows] for column in columns]))
+
+
+def _excess_correlation(groups: Array, ranks: Array, trimmed: float = 0) -> float:
+    """The highest share of a column's variance that sets groups apart from the next group; 0 if by chance.
+
+    `groups` count up in the key's order, and `ranks` has a column for each column of the data.
+    """
+    sizes, rows = np.bincount(groups), len(groups)
+    means = csr_array((1 / sizes[groups], (groups, np.arange(rows)))) @ ranks
+    within = ((ranks - means[groups]) ** 2).sum(axis=0) / (rows - len(sizes))
+    weights = 1 / (1 / sizes[1:] + 1 / sizes[:-1])
+    steps = np.diff(means, axis=0) ** 2 * weights[:, None]
+    between = np.minimum(steps, np.quantile(steps, 1 - trimmed, axis=0)).mean(axis=0)
+    # Steps that share a group are correlated, which leaves two thirds of their degrees of freedom.
+    is_significant = between > within * fdtri(2 / 3 * len(steps), rows - len(sizes), 1 - _BY_CHANCE)
+    shares = ratio((between - within) / (2 * weights.mean()), ranks.var(axis=0))
+    return min(float(np.max(np.nan_to_num(shares) * is_significant)), 1)
