@@ -24,3 +24,5 @@ int16 int32 int64 uint8 datetime64 isnan isfinite None NoneType NA NAType NaN Na
 Series Categorical Timestamp X y < > <= >= + - * /
 """
 ERROR_WORDS = frozenset([*_WORDS.split(), ""])
+# What people and spreadsheets write in a cell that has no value.
+PLACEHOLDERS = frozenset(["n", "na", "nd", "nil", "unk", "tbd", "pending", "blank", "div", "ref", "num", "0"])

@@ -189,7 +189,7 @@ class Options:
     )
     splits: int | None = option(None, SPLITS, "N", "train and test splits (default: 10, and 5 in an audit)")
     test_share: float = option(0.3, TEST_SHARE, "SHARE", "the share of the rows that is tested on")
-    plain_splits: bool = option(False, SWITCH, "", "let copies of a row fall on both sides of a split")
+    plain_splits: bool = option(False, SWITCH, "", "let copies of a row, and inferred entities, span a split")
 
     treatments: tuple[Any, ...] = option(
         (),
@@ -272,7 +272,7 @@ class Options:
     update_snapshot: bool = option(False, SWITCH, "", "accept today's findings, and write the file")
     baseline_tolerance: float | None = option(
         None, SHARE, "SHARE",
-        "the share of the earlier baseline's skill that may be lost (default: 0.05, or noise if more)",
+        "the share of the earlier baseline that may be lost (default: 0.05, or noise if that is more)",
     )  # fmt: skip
 
     batch_rows: int = option(1000, ROWS, "N", "the usual size of the batches that the guard will validate")

@@ -15,7 +15,7 @@ from functools import lru_cache
 from types import CodeType
 from typing import Any, Protocol
 
-from dqtest.error_words import ERROR_WORDS
+from dqtest.error_words import ERROR_WORDS, PLACEHOLDERS
 
 DEBUG = "DQTEST_DEBUG"  # set by --debug, so that worker processes have it too
 HIDDEN = "…"
@@ -37,13 +37,15 @@ _PERSONAL_VALUE = re.compile(
 # The boosting libraries start with a time and a source file, and MLflow with the whole frame.
 _PREAMBLE = re.compile(r"^(\[[\d:]+\] )?\S+\.(h|cc|cpp):\d+: |^Failed to enforce schema(?s:.*)\. Error: ")
 # A quotation or a list, even if cut short; a word; or a character that is no plain punctuation.
-_PIECE = re.compile(r"""(?<!\w)(['"`]).*?(?:\1(?!\w)|$)|[\[{].*(?:[\]}]|$)|\w+(?:[-.:/@+']\w+)*|[^ -~]""")
+_PIECE = re.compile(r"""(?<!\w)(['"`]).*?(?:\1(?!\w)|$)|[\[{](?:.*[\]}]|.*)|\w+(?:[-.:/@+']\w+)*|[^ -~]""")
 _WORD = re.compile(r"\w+(?:[-.:/@+']\w+)*")
 _LIBRARIES = {
     *("sklearn", "pandas", "numpy", "scipy", "pyarrow", "polars", "xgboost", "lightgbm", "catboost", "h2o"),
     *("mlflow", "pandera", "statsmodels", "category_encoders", "skrub", "imblearn", "dqtest"),
 }
 _LONGEST_ERROR = 160
+_MOST_ON_DEBUG = 20
+_shown: set[str] = set()
 
 
 class Values(Protocol):
@@ -73,6 +75,34 @@ def shown_values(column: Values) -> list[Any]:
     if _PERSONAL_NAME.search(snake_case(column.label)) or not all(map(_looks_like_a_category, frequent)):
         return []
     return frequent
+
+
+def quoted(values: Iterable[object], allowed: Collection[object] = (), most: int = 3) -> str:
+    """Some values for a message: those `allowed`, placeholders and plain error words.
+
+    >>> quoted(["Ann Lee", "de", "unknown", "?"], allowed=["de"]), quoted(["Ann Lee"])
+    ("'de', 'unknown', '?', …", 'a value that only --debug shows')
+    """
+    values = list(values)
+    safe = [value for value in values if value in allowed or _is_a_placeholder(str(value))]
+    if len(safe) < len(values):
+        whole = ", ".join(map(repr, values[:_MOST_ON_DEBUG]))
+        _show_on_debug(whole, whole)
+    if not safe:
+        return f"{'a value' if len(values) == 1 else 'values'} that only --debug shows"
+    shown = list(map(repr, safe[:most]))
+    return ", ".join([*shown, HIDDEN] if len(shown) < len(values) else shown)
+
+
+def shown_classes(classes: Collection[object]) -> list[object]:
+    """A classifier's classes are a true category, unless they are many or look like ids."""
+    is_category = len(classes) <= MOST_CATEGORIES and all(map(_looks_like_a_category, classes))
+    return list(classes) if is_category else []
+
+
+def _is_a_placeholder(text: str) -> bool:
+    words = re.findall(r"[^ -/:-@[-`{-~]+", text.lower())  # all but ASCII's punctuation
+    return all(word in ERROR_WORDS or word in PLACEHOLDERS for word in words)
 
 
 def _looks_like_a_category(value: object) -> bool:
@@ -106,13 +136,16 @@ def error_text(error: BaseException, columns: Iterable[object] = ()) -> str:
 
     message = re.sub(rf"{HIDDEN}(\W*{HIDDEN})+", HIDDEN, _PIECE.sub(allowed, opening_of(error)))
     text = ": ".join(filter(None, [type(error).__name__, message[:_LONGEST_ERROR].rstrip()]))
-    if os.environ.get(DEBUG) and HIDDEN in text and text not in _shown_in_full:
-        _shown_in_full.add(text)
-        print(f"dqtest: debug: {type(error).__name__}: {error}", file=sys.stderr)
+    if HIDDEN in text:
+        _show_on_debug(f"{type(error).__name__}: {error}", text)
     return text
 
 
-_shown_in_full: set[str] = set()  # an audit meets the same error hundreds of times
+def _show_on_debug(whole: str, key: str) -> None:
+    """On the screen alone, and once for each `key`: an audit meets the same error hundreds of times."""
+    if os.environ.get(DEBUG) and key not in _shown:
+        _shown.add(key)
+        print(f"dqtest: debug: {whole}", file=sys.stderr)
 
 
 def opening_of(error: BaseException) -> str:

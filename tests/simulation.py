@@ -1,4 +1,4 @@
-"""A population whose true losses are known, to redraw samples from."""
+"""Populations whose true losses are known, to redraw samples from."""
 
 import numpy as np
 import pandas as pd
@@ -6,13 +6,19 @@ import pandas as pd
 import dqtest
 
 
-def population(rows, seed, task):
+def population(rows, seed, task, rows_each=1, has_id=False):
+    """With `rows_each`, a and b belong to an entity, and so does most of the noise."""
     rng = np.random.default_rng([seed, rows])
-    frame = pd.DataFrame(
-        {"a": rng.normal(size=rows), "b": rng.gamma(2, size=rows), "c": rng.normal(size=rows)}
-    )
-    outcome = signal(frame) + rng.normal(0, 0.6, rows)
-    return frame.assign(y=outcome if task == "regression" else outcome > 0.5)
+    entities = rows // rows_each
+    frame = pd.DataFrame({"a": rng.normal(size=entities), "b": rng.gamma(2, size=entities)})
+    owner = np.arange(rows) if rows_each == 1 else rng.permutation(rows) % entities
+    frame = frame.take(owner).reset_index(drop=True).assign(c=rng.normal(size=rows))
+    noise = rng.normal(0, 0.6, rows)
+    if rows_each > 1:
+        noise = 0.6 * noise + 0.8 * rng.normal(0, 0.6, entities)[owner]
+    if has_id:
+        frame["customer_id"] = owner
+    return frame.assign(y=TARGETS[task](signal(frame) + noise, frame))
 
 
 def signal(rows):
@@ -20,13 +26,24 @@ def signal(rows):
     return np.nan_to_num(a) + 0.5 * np.nan_to_num(b - 2) + 0.3 * np.nan_to_num(c)
 
 
-SYSTEMS = {"regression": signal, "classification": lambda rows: signal(rows) > 0.5}
+# From the outcome, whose SD is 1.4. The model of each is the same function of the signal.
+TARGETS = {
+    "regression": lambda outcome, _: outcome,
+    "classification": lambda outcome, _: outcome > 0.5,
+    "lognormal": lambda outcome, _: np.exp(1.5 / 1.4 * outcome),
+    "a few giants": lambda outcome, rows: outcome + 1000 * (rows["c"].to_numpy() > 2),
+}
 
 
-def audit_sample(task, rows, seed, **options):
+def audit_sample(task, rows, seed, rows_each=1, has_id=False, **options):
     """Redraws both the rows and the corruptions."""
     return dqtest.audit(
-        SYSTEMS[task], population(rows, seed, task), target="y", held_out=True, seed=seed, **options
+        lambda frame: TARGETS[task](signal(frame), frame),
+        population(rows, seed, task, rows_each, has_id),
+        target="y",
+        held_out=True,
+        seed=seed,
+        **options,
     )
 
 
@@ -35,10 +52,10 @@ def true_losses(task, rows=200_000, **options):
     return pd.Series({each.id: each.loss for each in report.scenarios})
 
 
-def coverage(task, rows, runs, true_rows=200_000, **options):
+def coverage(task, rows, runs, true_rows=200_000, rows_each=1, has_id=False, **options):
     """Per scenario, the share of the runs whose interval holds the true loss."""
     truth, held = true_losses(task, true_rows, **options), []
     for seed in range(runs):
-        found = audit_sample(task, rows, seed, **options).scenarios
+        found = audit_sample(task, rows, seed, rows_each, has_id, **options).scenarios
         held.append({each.id: each.interval[0] <= truth[each.id] <= each.interval[1] for each in found})
     return pd.DataFrame(held).mean()

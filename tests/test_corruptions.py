@@ -232,7 +232,7 @@ def test_a_function_that_takes_rng_is_seeded(model, frame):
     ("function", "message"),
     [
         (lambda values: values[:5], "returned shape"),
-        (lambda values: 1 / 0, "raised ZeroDivisionError"),
+        (lambda values: 1 / 0, "ZeroDivisionError"),
         (lambda values: values.no_such_method(), "fits no column"),
     ],
 )

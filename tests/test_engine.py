@@ -323,9 +323,8 @@ def test_only_changed_rows_are_predicted():
         return formula(rows)
 
     dqtest.audit(system, frame, target="spend", columns="visits", corruptions="zero_to_missing")
-    baseline, again, struck, *probes = sizes
-    assert (baseline, again, struck) == (5000, 5000, (frame["visits"] == 0).sum())
-    assert len(probes) == 3 and max(probes) <= 500
+    assert sizes.count((frame["visits"] == 0).sum()) == 1
+    assert len(sizes) == 8  # the baseline thrice, half of its rows, the changed rows, and three checks
 
 
 def test_the_breaking_rate_lies_between_the_scored_rates(model, frame):

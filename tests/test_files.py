@@ -88,7 +88,8 @@ TEXTS = {
 @pytest.mark.parametrize("form", TEXTS)
 def test_delimited_text(model, frame, clean, form):
     Path("data.csv").write_bytes(TEXTS[form](frame).encode())
-    assert numbers_of(model, "data.csv") == clean
+    types = "plan=levels" if form in ("padded", "level case") else None
+    assert numbers_of(model, "data.csv", types=types) == clean
 
 
 @pytest.mark.parametrize("form", TEXTS)
@@ -510,3 +511,14 @@ def test_json_lines_whose_last_chunk_is_one_row_with_a_list(model):
     frame = customers(20_001).round(6)
     frame.assign(tags=[["a"]] * len(frame)).to_json("d.jsonl", orient="records", lines=True)
     assert baseline_of(model, "d.jsonl", target="churned") == baseline_of(model, frame)
+
+
+@pytest.mark.parametrize("are_numbers", [True, False])
+def test_a_partition_key_is_typed_as_the_model_takes_it(frame, are_numbers):
+    def system(rows):
+        return rows["month"] > 2 if are_numbers else rows["month"].str.startswith("1", na=False)
+
+    frame["month"] = np.where(frame["income"] > 55, "11", "02")
+    frame.to_parquet("parts", partition_cols=["month"])
+    expected = baseline_of(lambda rows: rows["income"] > 55, frame, target="churned")
+    assert baseline_of(system, "parts", target="churned") == pytest.approx(expected)

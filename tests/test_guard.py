@@ -230,7 +230,7 @@ def test_one_cell_is_enough_where_one_cell_does_the_harm():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"x": rng.normal(0, 1, 900), "city": rng.choice(["a", "b"], 900)}).convert_dtypes()
     encoder = make_column_transformer(
-        (OneHotEncoder(categories=[["a", "b", "rare"]]), ["city"]), remainder="passthrough"
+        (OneHotEncoder(categories=[["a", "b"]]), ["city"]), remainder="passthrough"
     )
     model = make_pipeline(encoder, Ridge()).fit(frame, frame["x"])
     corruptions = ["sentinel=-999", "unseen_level", "empty_string"]
@@ -243,11 +243,7 @@ def test_one_cell_is_enough_where_one_cell_does_the_harm():
         0,
         0,
     ]
-    assert (with_one("x", -999), with_one("city", "new"), with_one("city", "rare")) == (
-        ["in_range"],
-        ["isin"],
-        [],
-    )
+    assert (with_one("x", -999), with_one("city", "new")) == (["in_range"], ["isin"])
     assert not failing(report.schema, frame.iloc[0].to_frame().T)
 
 

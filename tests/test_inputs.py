@@ -110,7 +110,7 @@ def test_bad_input_is_refused_with_cause_and_fix(files, dqtest_command, spoil, m
     code, out, err = dqtest_command("audit", *files)
     assert (code, out) == (2, "")
     assert message in err and len(err.splitlines()) == 2
-    assert not Path("dqtest-report/report.json").exists() and not Path("mlruns").exists()
+    assert not Path("dqtest-report/report.json").exists() and not Path("dqtest-runs").exists()
 
 
 @pytest.mark.parametrize(

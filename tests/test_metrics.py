@@ -15,6 +15,7 @@ import dqtest
 from dqtest.metrics import ranking
 
 ESTIMATORS = {"churned": LogisticRegression, "tier": LogisticRegression, "spend": Ridge}
+QUANTILES = [0.01, 0.05, 0.1, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.9, 0.95, 0.99]
 
 
 def exactly(value):
@@ -100,7 +101,16 @@ def test_the_chosen_metric_drives_the_loss(target, metric, sign, score):
     expected = np.mean([score(truth, answer(each)) for each in corrupted_frames(inputs, struck, repeats=3)])
     assert report.baseline[report.result.metric] == exactly(baseline)
     assert struck.metrics[report.result.metric] == exactly(expected)
-    assert struck.loss == exactly(sign * (baseline - expected) / baseline)
+    if target == "spend":
+        constants = [np.full(len(truth), value) for value in (truth.mean(), *truth.quantile(QUANTILES))]
+    else:  # the classes' shares, or one class for certain
+        shares = truth.value_counts(normalize=True).sort_index().to_numpy()
+        rows = [shares] if metric not in (f2, "f1") else np.eye(len(shares))
+        constants = [np.tile(row, (len(truth), 1)) for row in rows]
+    constant = sign * max(sign * score(truth, each) for each in constants)
+    constant = 0.1 if str(metric).startswith("recall_at_k") else constant
+    assert report.result.constant == exactly(constant)
+    assert struck.loss == exactly((baseline - expected) / (baseline - constant))
     assert struck.interval[0] < struck.loss < struck.interval[1]
 
 
@@ -174,7 +184,8 @@ def test_loss_per_group(model, frame, metric):
     assert set(struck.groups) == {"east", "west", "(missing)"}
     for name, rows in frame.groupby(frame["shop"].fillna("(missing)")).indices.items():
         clean, *draws = (score(frame["churned"][rows], model.predict(each)[rows]) for each in frames)
-        assert struck.groups[name] == exactly(1 - np.mean(draws) / clean)
+        constant = score(frame["churned"][rows], ["yes"] * len(rows))
+        assert struck.groups[name] == exactly((clean - np.mean(draws)) / (clean - constant))
 
 
 def test_collapsing_to_one_class_is_a_loss_of_one():

@@ -101,13 +101,9 @@ def test_every_number_is_the_plain_loops(model, target, options):
         assert cell.coverage == pytest.approx(np.mean([len(it) / 90 for it in answers[train, test]]))
         assert cell.like_for_like == pytest.approx(scores((train, test), (train, "delete")).mean())
         matched, served = scores((train, train), (train, test)), scores((train, test), (train, train))
-        assert cell.loss == pytest.approx(1 - served.mean() / matched.mean(), abs=1e-9)
-        reach = (
-            stats.t.ppf(0.975, 1)
-            * (matched - served).std(ddof=1)
-            * np.sqrt(1 / 2 + 90 / 210)
-            / matched.mean()
-        )
+        skill = matched.mean() - (0.5 if ranks else 0)
+        assert cell.loss == pytest.approx((matched.mean() - served.mean()) / skill, abs=1e-9)
+        reach = stats.t.ppf(0.975, 1) * (matched - served).std(ddof=1) * np.sqrt(1 / 2 + 90 / 210) / skill
         assert cell.interval == pytest.approx([cell.loss - reach, cell.loss + reach], abs=1e-8)
 
 

@@ -116,3 +116,39 @@ def test_the_way_forward_from_an_onnx_file_works(by_column, dqtest_command):
     assert code in (0, 1, 3)
     right = matthews_corrcoef(frame["churned"], model.predict(x))
     assert json.loads(Path("out/report.json").read_text("utf-8"))["baseline"]["mcc"] == pytest.approx(right)
+
+
+def with_a_marker(frame, marker):
+    """The highest incomes are missing, so that reading the marker as a low number is far off."""
+    return frame.assign(income=frame["income"].mask(frame["income"] > 60, marker))
+
+
+@pytest.mark.parametrize("marker", [-999, -1, 0])
+@pytest.mark.parametrize(("trees", "depth", "labels"), [(4, 1, True), (40, 5, True), (40, 5, False)])
+def test_an_xgboost_file_that_lost_its_missing_value_is_refused(frame, marker, trees, depth, labels):
+    train, data = with_a_marker(customers(1500, 1, "spend"), marker), with_a_marker(frame, marker)
+    model = xgboost.XGBRegressor(n_estimators=trees, max_depth=depth, missing=marker)
+    model.fit(train[NUMBERS], train["spend"]).save_model("model.json")
+    for given in ("model.json", model.get_booster()):
+        assert f"missing={marker}" in refusal(given, data, labels=labels)
+    assert baseline_of(model, data) == pytest.approx(r2_score(data["spend"], model.predict(data[NUMBERS])))
+
+
+@pytest.mark.parametrize("marker", [-999, 0, np.nan])
+@pytest.mark.parametrize("method", ["hist", "exact"])
+def test_an_xgboost_file_that_knows_a_marker_as_a_number_is_scored(frame, marker, method):
+    train, data = with_a_marker(customers(1500, 1, "spend"), marker), with_a_marker(frame, marker)
+    train.loc[::9, "visits"] = np.nan  # the data has zeros there, and no missing value
+    model = xgboost.XGBRegressor(n_estimators=30, tree_method=method).fit(train[NUMBERS], train["spend"])
+    model.save_model("model.json")
+    right = r2_score(data["spend"], model.predict(data[NUMBERS]))
+    assert baseline_of("model.json", data) == pytest.approx(right)
+
+
+def test_the_user_may_say_that_production_reads_the_marker_as_a_number(frame):
+    data = with_a_marker(frame, 999)
+    model = xgboost.XGBRegressor(n_estimators=30, missing=999).fit(data[NUMBERS], data["spend"])
+    model.save_model("model.json")
+    right = r2_score(data["spend"], model.get_booster().inplace_predict(data[NUMBERS]))
+    assert "--allow missing" in refusal("model.json", data)
+    assert baseline_of("model.json", data, allow="missing") == pytest.approx(right)

@@ -90,7 +90,7 @@ def test_every_outcome(project, workers):
     audited = [each for each in summary["checks"] if each["report"]]
     assert len(audited) == 5 and all(Path("out", each["report"]).is_file() for each in audited)
     # Not through MLflow: pytester forgets the modules that a test imports, and SQLAlchemy cannot load twice.
-    with closing(sqlite3.connect("mlruns/mlflow.db")) as store:
+    with closing(sqlite3.connect("dqtest-runs/mlflow.db")) as store:
         runs = dict(store.execute("select name, status from runs"))
         parents = store.execute(
             "select name from tags join runs on value = runs.run_uuid where key like '%parent%'"

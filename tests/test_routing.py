@@ -121,6 +121,15 @@ def test_a_rare_category_is_no_sign_that_lightgbm_saw_missing_values(as_codes):
     assert dqtest.audit(model, data, **QUICK).routing[1].missing == "fixed_side"
 
 
+def test_the_training_rows_tell_missing_values_from_a_rare_category():
+    train = with_levels(800, 0, True)
+    train["c"] = train["c"].cat.add_categories("rare")
+    train.loc[0, "c"] = "rare"
+    model = lightgbm.LGBMRegressor(verbose=-1).fit(train[["x", "c"]], train["y"])
+    report = dqtest.audit(model, with_levels(300, 1, False), **QUICK | {"train": train})
+    assert report.routing[1].missing == "learned"
+
+
 def test_xgboost_refuses_an_unseen_level():
     train = with_levels(800, 0, False)
     model = xgboost.XGBRegressor(n_estimators=20, enable_categorical=True).fit(train[["x", "c"]], train["y"])

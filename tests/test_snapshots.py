@@ -54,7 +54,7 @@ def said(report):
 def test_the_file_is_sorted_has_a_scenario_to_a_line_and_is_the_same_each_time(held):
     text, findings = SNAPSHOT.read_text("utf-8"), stored()["findings"]
     assert (
-        stored()["snapshot_version"] == 1
+        stored()["snapshot_version"] == 2
         and list(findings) == sorted(findings)
         and "income|missing" in findings
     )
@@ -232,9 +232,9 @@ def test_an_audit_that_measures_something_else_is_refused(held, model, rows, opt
     [
         ('"reason"', '"reasons"', "damaged at findings"),
         ('"loss": ', '"loss": NaN, "x": ', "NaN is not a number"),
-        ('"rows"', '<<<<<<< HEAD\n"rows"', "line 10"),
+        ('"rows"', '<<<<<<< HEAD\n"rows"', "line 11"),
         ('"rows"', '"rows": 1, "rows"', "'rows' is there twice"),
-        ('"snapshot_version": 1', '"snapshot_version": 2', "Upgrade dqtest"),
+        ('"snapshot_version": 2', '"snapshot_version": 3', "Upgrade dqtest"),
         ('"snapshot_version"', '"format_version"', "not a dqtest snapshot"),
         ("|mcar|0.1", "|mcar|x", "not a scenario's id"),
     ],

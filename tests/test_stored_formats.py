@@ -74,7 +74,7 @@ def test_a_fresh_snapshot_and_its_report_fit_the_schemas(model, frame):
         (lambda it: it.update(added_later=1), True),
         (lambda it: it["scenarios"][0].update(added_later=1), True),
         (lambda it: it.pop("format_version"), False),
-        (lambda it: it.update(format_version=2), False),
+        (lambda it: it.update(format_version=3), False),
         (lambda it: it.pop("verdict"), False),
         (lambda it: it["scenarios"][0].update(outcome="fine"), False),
         (lambda it: it["study"]["cells"][0].update(loss="5%"), False),

@@ -162,7 +162,7 @@ def test_each_check_is_one_mlflow_run_under_a_parent(files, dqtest_command):
     from mlflow import MlflowClient
 
     assert dqtest_command("run", write(THREE), "--check", "strict", "--check", "lenient")[0] == 1
-    runs = MlflowClient(f"sqlite:///{Path('mlruns/mlflow.db').absolute()}").search_runs(["1"])
+    runs = MlflowClient(f"sqlite:///{Path('dqtest-runs/mlflow.db').absolute()}").search_runs(["1"])
     verdicts = {it.info.run_name: it.data.tags["dqtest.verdict"] for it in runs}
     *children, parent = runs
     assert verdicts == {"strict": "fail", "lenient": "pass", parent.info.run_name: "fail"}

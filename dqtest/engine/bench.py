@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -108,7 +108,7 @@ class Bench:
         """In another process, or under a time limit, the system must still give its clean answers."""
         # A fork has the very same model, and a few rows show whether it can run there.
         rows = self._witnesses if is_a_fork and self.system.stock else np.arange(self.table.rows)
-        answers = self.system.predict(self.table.frame.take(rows))
+        answers = replace(self.system, clean=None).predict(self.table.frame.take(rows))
         if not isinstance(answers, Predictions):
             raise DqtestError(
                 f"In a process of its own, the system fails on the clean data ({answers.reason}).",

@@ -19,11 +19,12 @@ from typing import IO, Any, NamedTuple, NoReturn
 
 from threadpoolctl import ThreadpoolController
 
-from dqtest.errors import DqtestError, first_line
+from dqtest.errors import DqtestError
 from dqtest.execution import parcels
 from dqtest.execution.ambient import Ambient
 from dqtest.execution.forking import Fork
 from dqtest.execution.supervision import NotAtHome, how_it_ended, supervised
+from dqtest.privacy import error_text
 
 _START = (
     "import gc, json, sys; gc.disable(); sys.path[:], sys.argv[:] = json.loads(sys.argv[1]); "
@@ -227,4 +228,4 @@ def _leave() -> NoReturn:
 
 def _portable(error: Exception) -> Exception:
     """Another class may not survive pickling."""
-    return error if isinstance(error, DqtestError) else RuntimeError(first_line(error))
+    return error if isinstance(error, DqtestError) else RuntimeError(error_text(error))

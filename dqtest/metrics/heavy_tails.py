@@ -10,7 +10,7 @@ import numpy as np
 from dqtest.arrays import Array
 
 FAR = 10  # typical distances from the median; a normal target has one row in 60 billion beyond that
-_MOST_VARIANCE = 0.5
+_FEW_ROWS, _MOST_VARIANCE = 0.25, 0.5
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Tail:
 
 
 def dominant_tail(target: Array) -> Tail | None:
-    """The far rows, if they carry most of the variance.
+    """The far rows, if they are few and carry most of the variance.
 
     >>> dominant_tail(np.arange(100.0)), dominant_tail(np.append(np.arange(99.0), 5000)).rows
     (None, 0.01)
@@ -30,7 +30,7 @@ def dominant_tail(target: Array) -> Tail | None:
     centre, unit = _centre_and_unit(target)
     is_far = np.abs(target - centre) > FAR * unit
     squares = (target - target.mean()) ** 2
-    if squares[is_far].sum() <= _MOST_VARIANCE * squares.sum():
+    if is_far.mean() > _FEW_ROWS or squares[is_far].sum() <= _MOST_VARIANCE * squares.sum():
         return None
     return Tail(float(is_far.mean()), float(squares[is_far].sum() / squares.sum()))
 
@@ -58,8 +58,8 @@ class RobustScale:
     def fitted(self, target: Array, predictions: Array) -> RobustScale:
         """A good model of a skewed target's mean predicts above its median, and must not lose by that."""
         wanted, given = self.of_target(target), self.of_target(predictions)
-        if len(given) < 2 or not given.std():
-            return self
+        if len(given) < 2 or not np.ptp(given):
+            return replace(self, slope=0, intercept=float(wanted.mean()) if len(wanted) else 0)
         slope = max(float(np.cov(wanted, given)[0, 1] / given.var(ddof=1)), 0)
         return replace(self, slope=slope, intercept=float(wanted.mean() - slope * given.mean()))
 
@@ -70,8 +70,11 @@ class RobustScale:
     def of_target(self, values: Array) -> Array:
         return np.asarray(np.arcsinh((values - self.centre) / self.unit).clip(-self.cap, self.cap))
 
-    def of_predictions(self, values: Array) -> Array:
-        return np.asarray((self.intercept + self.slope * self.of_target(values)).clip(-self.cap, self.cap))
+    def errors(self, scaled_target: Array, predictions: Array) -> Array:
+        """A prediction beyond the cap is right for a target that is there too, and else as far off as it is."""
+        scaled = self.intercept + self.slope * np.arcsinh((predictions - self.centre) / self.unit)
+        is_beyond_too = (np.abs(scaled_target) >= self.cap) & (scaled * np.sign(scaled_target) > self.cap)
+        return np.where(is_beyond_too, 0, scaled - scaled_target)
 
 
 def _centre_and_unit(target: Array) -> tuple[float, float]:

@@ -16,6 +16,8 @@ from dqtest.metrics.scorer import Change, Scorer
 from dqtest.metrics.strikes import Strikes
 from dqtest.metrics.tallies import COVERED, FLIPPED, ClassificationTally
 
+_UNSEEN_BLOCK = 1.25  # times the most harmful block
+
 
 @dataclass(frozen=True)
 class Measurement:
@@ -74,9 +76,14 @@ class Draws:
         explained = np.where(design.clustered.repeat(design.depth), 1 - rate / concentration, np.nan)
         # Squared error grows with the square of the severity.
         elasticity = 1 if isinstance(tally, ClassificationTally) else 2
+        shares = self._block_shares(concentration)
+        unseen_row = scorer.row_loss * (concentration + (scorer.rows_per_entity - 1) * rate)
+        if scorer.rows_per_entity > 1 or scorer.metric.name == "robust_r2":
+            # A sample of few entities, or of a long tail, often lacks those that would be hurt most.
+            unseen_row = np.fmax(unseen_row, _UNSEEN_BLOCK * shares.max(axis=1))
         spreads = uncertainties(
-            self._block_shares(concentration),
-            unseen_row=scorer.row_loss * (concentration + (scorer.rows_per_entity - 1) * rate),
+            shares,
+            unseen_row=unseen_row,
             draws=self.losses,
             explained=explained,
             extra_variance=(elasticity * severity_error * loss) ** 2,

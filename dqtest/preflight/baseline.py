@@ -17,7 +17,7 @@ from dqtest.corruptions.catalogue import CATALOGUE
 from dqtest.errors import DqtestError, listing
 from dqtest.inference import Inference
 from dqtest.metrics.choice import Metric, choose_metric, default_metric
-from dqtest.metrics.heavy_tails import RobustScale
+from dqtest.metrics.heavy_tails import RobustScale, dominant_tail
 from dqtest.metrics.predictions import Predictions
 from dqtest.metrics.scorer import Scorer
 from dqtest.metrics.tallies import ClassificationTally, RegressionTally
@@ -27,6 +27,7 @@ from dqtest.preflight.cleaner import InFront
 from dqtest.preflight.dataset import Dataset
 from dqtest.preflight.entities import choose_entities, choose_stretches
 from dqtest.preflight.feeding import Feed, fails_on_clean_data, find_feed, settle_readings
+from dqtest.preflight.lost_missing import refuse_lost_missing
 from dqtest.preflight.meaning import find_task, own_classes
 from dqtest.preflight.numeric_codes import listed_codes, probed_codes
 from dqtest.preflight.overlap import in_training
@@ -35,7 +36,7 @@ from dqtest.preflight.rows import read_context, read_rows, require_rows
 from dqtest.preflight.spelling import require_harmless_spelling
 from dqtest.preflight.target_scale import require_the_targets_scale
 from dqtest.preflight.training import read_training
-from dqtest.system.calling import Predict, ask
+from dqtest.system.calling import Answer, Predict, ask
 from dqtest.system.cleaners import Front
 from dqtest.system.failures import FailureReader
 from dqtest.system.families import adapt
@@ -79,7 +80,7 @@ def score_baseline(given: Any, data: Any, options: Options, usual_metric: str | 
     bare, cleaner = with_one_output(adapt(loaded), options.output_column), InFront(options)
     model = cleaner.seen_through(bare)
     predict = answering_method(model, options.threshold)
-    reader = read_rows(model, data, options, inferences)
+    reader = read_rows(model, model.stock, data, options, inferences)
     reader, target, feed = _feed(model, predict, cleaner.on_trial(model), reader, options, inferences)
     repeats = checks.answers_repeat(feed.through(predict), feed.frame, feed.answer, model.stock)
     if repeats:
@@ -101,13 +102,14 @@ def score_baseline(given: Any, data: Any, options: Options, usual_metric: str | 
         is_known = kept.all() and cleaner.recipe is None
         answer = feed.answer if is_known else ask(feed.through(predict), table.frame).checked()
     except Exception as error:
-        raise fails_on_clean_data(error) from error
+        raise fails_on_clean_data(error, feed.frame) from error
     require_rows(len(answer.rows), "rows that the system answers for")
     labels = None if labels is None else labels[kept].infer_objects()
     task, truth = find_task(model, answer, labels, options, inferences)
     classes = np.zeros(0) if task.classes is None else task.classes.labels
-    values = task.decode(answer.values) if labels is None else truth
-    wanted = options.metric or default_metric(task.name, values, inferences, usual_metric)
+    wanted = options.metric or _default_metric(
+        task, answer, None if labels is None else truth, usual_metric, inferences
+    )
     metric = choose_metric(wanted, task.name, classes, task.positive, table.rows)
 
     score, failures = (
@@ -129,10 +131,14 @@ def score_baseline(given: Any, data: Any, options: Options, usual_metric: str | 
     try:
         clean = system.interpret(answer, table.frame)
     except Exception as error:
-        raise fails_on_clean_data(error) from error
+        raise fails_on_clean_data(error, feed.frame) from error
     tally = _tally(task, clean, None if labels is None else truth, metric)
     scorer = Scorer(tally, metric, table.blocks, table.group_codes()[1], table.rows_per_entity)
     name = None if target is None else str(target)
+    if "missing" not in options.allow:
+        # Behind a cleaner the trees never get a missing value, so the labels cannot tell.
+        is_telling = labels is not None and cleaner.recipe is None
+        refuse_lost_missing(loaded, system, table.frame, truth if is_telling else None)
     require_harmless_spelling(feed, kept, system, scorer, options)
     require_the_targets_scale(scorer, name, options)
     checks.require_skill(scorer, name, any(each.override == "--label-map" for each in inferences))
@@ -226,6 +232,19 @@ def _rows_to_keep(
     return kept & ~shared
 
 
+def _default_metric(
+    task: Task, answer: Answer, truth: Array | None, recorded: str | None, inferences: list[Inference]
+) -> str:
+    if task.classes is not None:
+        return "mcc"
+    predicted = task.decode(answer.values)
+    truth = predicted if truth is None else truth[answer.rows]
+    # A model that tells nothing but the far rows from the others has no skill on those others to lose.
+    if dominant_tail(truth) and not RobustScale.of(truth).fitted(truth, predicted).slope:
+        return "r2"
+    return default_metric(task.name, truth, inferences, recorded)
+
+
 def _with_codes(
     table: Table,
     system: System,
@@ -267,7 +286,7 @@ def _scoring_method(
         try:
             sample = ask(feed.through(method), feed.frame[:1000]).checked()
         except Exception as error:
-            raise fails_on_clean_data(error) from error
+            raise fails_on_clean_data(error, feed.frame) from error
         checks.check_probabilities(sample.values, options)
     return method
 

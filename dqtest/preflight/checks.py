@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from dqtest.arrays import Array
-from dqtest.errors import DqtestError, listing
+from dqtest.errors import DqtestError
 from dqtest.inference import Inference
 from dqtest.metrics.choice import title_of
 from dqtest.metrics.predictions import Predictions
@@ -16,8 +16,10 @@ from dqtest.metrics.scorer import Scorer
 from dqtest.metrics.tallies import COVERED, FLIPPED, RegressionTally
 from dqtest.options import Options
 from dqtest.preflight.candidates import Candidates
+from dqtest.privacy import quoted, shown_values
 from dqtest.system.calling import Answer, Predict, ask
 from dqtest.system.system import System
+from dqtest.table.column import Column
 from dqtest.words import percent
 
 LEAST_KNOWN = 0.5
@@ -43,9 +45,8 @@ def check_levels(candidates: Candidates, options: Options) -> Iterator[Inference
         is_id = min(len(counts), len(expected.levels)) > _MANY_LEVELS or len(counts) > counts.sum() / 2 > 5
         is_allowed = "levels" in options.allow or candidates.is_misspelt_on_purpose(name)
         if share < LEAST_KNOWN and not is_allowed and not (is_id and len(expected.levels) > 20):
-            has, knows = (
-                listing(map(repr, each), 3) for each in (found[~is_known].tolist(), expected.levels)
-            )
+            shown = shown_values(Column(name, candidates.readings[name][0].values))
+            has, knows = (quoted(values, shown) for values in (found[~is_known].tolist(), expected.levels))
             raise DqtestError(
                 f"{says}." if is_id else f"{says}: it has {has}, and the model knows {knows}.",
                 "Write them as they were in training, or pass --allow levels if production sees them so.",

@@ -42,10 +42,15 @@ class Dataset:
 
 
 def read_dataset(
-    model: Model, data: Any, options: Options, inferences: list[Inference], trains: Callable[[Dataset], bool]
+    model: Model,
+    is_row_wise: bool,
+    data: Any,
+    options: Options,
+    inferences: list[Inference],
+    trains: Callable[[Dataset], bool],
 ) -> Dataset:
     """Where a column can be read in several ways, the first on which the model `trains` is taken."""
-    reader = read_rows(model, data, options, inferences)
+    reader = read_rows(model, is_row_wise, data, options, inferences)
     dropped = [find_column(reader.frame.columns, name) for name in options.drop]
     offered = (name for name in reader.frame.columns if name not in dropped)
     reader = reader.on(reader.frame.rename(columns=respellings(offered, model.names or [])))
@@ -79,7 +84,9 @@ def read_dataset(
     if unlabelled.any():
         inferences.append(Inference(f"Rows with no label are left out: {unlabelled.sum():,}.", "--na-values"))
     table = Table(found.frame, context, options)
-    entities = choose_entities(table, reader.frame, labels, coded, options, inferences)
+    entities = None
+    if options.entity is not None or not options.plain_splits:
+        entities = choose_entities(table, reader.frame, labels, coded, options, inferences)
     return replace(found, entities=entities, unseen_codes=listed_codes(table, candidates.expected))
 
 

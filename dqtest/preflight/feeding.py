@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib import import_module
@@ -12,13 +12,14 @@ from typing import Any, NamedTuple
 import pandas as pd
 from sklearn.exceptions import NotFittedError
 
-from dqtest.errors import DqtestError, first_line, listing
+from dqtest.errors import DqtestError, listing
 from dqtest.inference import Inference
 from dqtest.options import Options
 from dqtest.preflight.candidates import Candidates, Choice
 from dqtest.preflight.checks import check_levels
 from dqtest.preflight.codes import settle_codes
 from dqtest.preflight.roles import Roles
+from dqtest.privacy import error_text
 from dqtest.system.calling import AmbiguousIndex, Answer, BadAnswer, Predict, Unaligned, ask
 from dqtest.system.cleaners import Front
 from dqtest.system.families.model import Model
@@ -82,11 +83,11 @@ def find_feed(
                 except (Exception, SystemExit) as error:
                     errors.append(error)
                     if isinstance(error, NotFittedError):
-                        raise fails_on_clean_data(error) from error
+                        raise fails_on_clean_data(error, ()) from error
                 else:
                     return Feed(candidates, choice, container, frame, answer, levels, front)
     stray = next(filter(None, map(reader.stray_text, roles.inputs[0])), None)
-    raise stray or fails_on_clean_data(errors[0]) from errors[0]
+    raise stray or fails_on_clean_data(errors[0], [*reader.frame, *model.inner_names]) from errors[0]
 
 
 def _to_try(
@@ -140,11 +141,11 @@ def _with_codes_as_text(feed: Feed, predict: Predict) -> Feed:
     try:
         answer = ask(feed.through(predict), frame).checked()
     except Exception as error:
-        raise fails_on_clean_data(error) from error
+        raise fails_on_clean_data(error, feed.frame) from error
     return replace(feed, candidates=candidates, choice=choice, frame=frame, answer=answer)
 
 
-def fails_on_clean_data(error: BaseException) -> DqtestError:
+def fails_on_clean_data(error: BaseException, columns: Iterable[Hashable]) -> DqtestError:
     if isinstance(error, NotFittedError):
         return DqtestError("The model is not fitted.", "Fit it, then save it.")
     if isinstance(error, Unaligned):
@@ -158,8 +159,8 @@ def fails_on_clean_data(error: BaseException) -> DqtestError:
         fix = (
             "Give the data as the model gets it in production, with any cleaning inside it or in --cleaner. "
         )
-        fix += "Check --target, --drop and --types too."
-    said = error if isinstance(error, BadAnswer) else first_line(error)
+        fix += "Check --target, --drop and --types too. --debug shows the whole error."
+    said = error if isinstance(error, BadAnswer) else error_text(error, columns)
     return DqtestError(f"The model fails on the data as given ({said}).", fix)
 
 

@@ -15,7 +15,9 @@ from dqtest.arrays import Array
 from dqtest.errors import DqtestError, listing
 from dqtest.inference import Inference
 from dqtest.options import Options
+from dqtest.privacy import HIDDEN, quoted, shown_classes, shown_values
 from dqtest.system.labels import Classes
+from dqtest.table.column import Column
 from dqtest.words import count
 
 _STRAY_SHARE = 0.2  # of the rows outside the largest class, so that a rare class under two spellings shows
@@ -51,14 +53,14 @@ def match_labels(
     if not never_seen.any() and len(own) == 2:
         raise DqtestError(
             f"The model has two classes, {_some(own)}, but {target} has others, such as "
-            f"{labels[~is_known].tolist()[0]!r}, in {count(strays, 'row')}.",
+            f"{_some_of(labels[~is_known][:1], given, target)}, in {count(strays, 'row')}.",
             "Correct them, name them as gaps with --na-values, or check --target.",
         )
     if not never_seen.any() or strays <= _STRAY_SHARE * (counts.sum() - counts.max()):
         says = f"Labels that the model never answers count as its errors: {count(strays, 'row')}."
         return own, [Inference(says, "--na-values")]
     raise DqtestError(
-        f"The model answers in {_some(own)}, but {target} holds {_some(labels)}.",
+        f"The model answers in {_some(own)}, but {target} holds {_some_of(labels, given, target)}.",
         f"Say which is which, as in --label-map {_example(own)}. Or check --target, or pass --no-labels.",
     )
 
@@ -101,7 +103,7 @@ def _as_stated(own: Array, given: Array, target: Hashable, options: Options) -> 
     left_out = [label for label in in_data.labels.tolist() if stated.code(label) is None]
     if left_out and any(in_data.code(each) is None for each in meant):
         raise DqtestError(
-            f"--label-map gives no answer for {listing(map(repr, left_out), limit=5)} of {target}.",
+            f"--label-map gives no answer for {_some_of(np.array(left_out), given, target)} of {target}.",
             "Check its spelling, and give a pair for each of the model's classes.",
         )
     return meant
@@ -117,10 +119,9 @@ def _divided(answer: Any, label: Any, answers: Classes, labels: Classes) -> tupl
 
 
 def _in_sorted_order(own: Array, meant: Array) -> tuple[Array, list[Inference]]:
-    pairs = listing(
-        (f"{answer}={label}" for answer, label in zip(own.tolist(), meant.tolist(), strict=True)), 4
-    )
-    return meant, [Inference(f"The model's answers are the labels in sorted order: {pairs}.", "--label-map")]
+    pairs = zip(own.tolist(), shown_classes(meant.tolist()), strict=False)
+    shown = listing((f"{answer}={label}" for answer, label in pairs), 4) or HIDDEN
+    return meant, [Inference(f"The model's answers are the labels in sorted order: {shown}.", "--label-map")]
 
 
 def _are_codes(labels: Array, gaps: bool = False) -> bool:
@@ -153,8 +154,13 @@ def in_one_spelling(labels: pd.Series[Any], own: Array) -> pd.Series[Any]:
 
 
 def _example(own: Array) -> str:
-    return shlex.quote(",".join(f"{answer}=LABEL" for answer in own[:3]))
+    return shlex.quote(",".join(f"{answer}=LABEL" for answer in shown_classes(own.tolist())[:3] or ["CLASS"]))
 
 
-def _some(labels: Array) -> str:
-    return listing(map(repr, labels.tolist()), limit=5)
+def _some(classes: Array) -> str:
+    return quoted(classes.tolist(), shown_classes(classes.tolist()), most=5)
+
+
+def _some_of(labels: Array, given: Array, target: Hashable) -> str:
+    """`given` is the whole column, which may be another than the user meant."""
+    return quoted(labels.tolist(), shown_values(Column(target, pd.Series(given))), most=5)

@@ -9,15 +9,17 @@ import numpy as np
 import pandas as pd
 
 from dqtest.arrays import Array
-from dqtest.errors import DqtestError, listing
+from dqtest.errors import DqtestError
 from dqtest.inference import Inference
 from dqtest.options import Options
 from dqtest.preflight.checks import check_probabilities
 from dqtest.preflight.matching import match_labels, require_no_better_match
+from dqtest.privacy import quoted, shown_values
 from dqtest.system.calling import Answer
 from dqtest.system.families.model import Model
 from dqtest.system.labels import Classes
 from dqtest.system.task import Classification, Regression, Task
+from dqtest.table.column import Column
 
 THRESHOLD = 0.5
 _MOST_NUMBERED_CLASSES = 20
@@ -149,7 +151,9 @@ def _require_amounts(answers: Array) -> None:
 def as_amounts(labels: Array, target: Hashable) -> Array:
     truth = pd.to_numeric(pd.Series(labels), errors="coerce").to_numpy(float)
     if not np.isfinite(truth).all():
-        strays = listing(map(repr, pd.unique(labels[~np.isfinite(truth)])[:3].tolist()))
+        strays = quoted(
+            pd.unique(labels[~np.isfinite(truth)]).tolist(), shown_values(Column(target, pd.Series(labels)))
+        )
         raise DqtestError(
             f"This is regression, but {target} holds values that are not numbers, such as {strays}.",
             "Correct them, name them as gaps with --na-values, or name another column with --target.",

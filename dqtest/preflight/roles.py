@@ -10,10 +10,11 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from dqtest.errors import DqtestError, first_line, listing
+from dqtest.errors import DqtestError, listing
 from dqtest.inference import Inference
 from dqtest.options import Options
 from dqtest.preflight.candidates import Candidates
+from dqtest.privacy import error_text
 from dqtest.system.calling import Answer, Predict, ask
 from dqtest.system.families.model import Model
 from dqtest.table.cells.reader import Reader
@@ -163,7 +164,8 @@ def _unused_by_trial(
             if unused or whole is not None:
                 return unused
     raise DqtestError(
-        f"The model fails on the data, with or without any one column ({first_line(errors[0])}).",
+        "The model fails on the data, with or without any one column "
+        f"({error_text(errors[0], [*reader.frame, *model.inner_names])}).",
         "Name the labels with --target, and the columns that it does not take with --drop.",
     ) from errors[0]
 

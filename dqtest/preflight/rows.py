@@ -10,6 +10,7 @@ import pandas as pd
 from dqtest.errors import DqtestError
 from dqtest.inference import Inference
 from dqtest.options import Options
+from dqtest.preflight.sampling import take_sample
 from dqtest.system.families.model import Model
 from dqtest.table.cells.expected import Expected
 from dqtest.table.cells.reader import Reader
@@ -18,17 +19,15 @@ from dqtest.table.names import find_column
 from dqtest.table.table import MIN_ROWS
 
 
-def read_rows(model: Model, data: Any, options: Options, inferences: list[Inference]) -> Reader:
+def read_rows(
+    model: Model, is_row_wise: bool, data: Any, options: Options, inferences: list[Inference]
+) -> Reader:
     source = open_data(data, model.names or model.inner_names, options)
-    frame, total = source.sample(options.max_rows, options.seed)
-    inferences += source.inferences
+    frame = take_sample(source, model, is_row_wise, options, inferences)
+    inferences += dict.fromkeys(source.inferences)  # it may have been read twice
     wanted = {*(model.names or ()), options.target, *options.context} - {None, *frame.columns}
     if in_index := [name for name in frame.index.names if name in wanted]:
         frame = frame.reset_index(in_index)
-    if total > len(frame):
-        inferences.append(
-            Inference(f"{len(frame):,} of the {total:,} rows are taken at random.", "--max-rows")
-        )
     require_rows(len(frame), "rows")
     for name, _ in options.types:
         find_column(frame.columns, name)

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from dqtest.corruptions.mechanisms import WORST_CASE
 from dqtest.errors import listing
-from dqtest.results.older import converted, skill_of, was_never_tried
+from dqtest.results.older import baseline_at_stake, converted, was_never_tried
 from dqtest.results.outcomes import Outcome, Verdict
 from dqtest.results.records import Audit, Comparison, FindingChange, Gate, Scenario, Status
 from dqtest.results.regressions import Judge
@@ -143,7 +143,7 @@ class Comparer:
             said.append(f"Less robust than {comparison.old}: {listing(tally)}.")
         was, now = comparison.baseline_before, comparison.baseline_after
         fall = was - now if self._audit.higher_is_better else now - was
-        if fall > (comparison.baseline_tolerance + _ROUNDING) * skill_of(self._before, self._audit):
+        if fall > (comparison.baseline_tolerance + _ROUNDING) * baseline_at_stake(self._before, self._audit):
             was_and_now = " to ".join(score(self._audit.metric, each) for each in (was, now))
             said.append(
                 f"The baseline {comparison.metric_title} went from {was_and_now}, which is past the "

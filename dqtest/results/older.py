@@ -18,6 +18,11 @@ def skill_of(before: Snapshot, audit: Audit) -> float:
     return max(abs(before.baseline - constant), ROUNDING)
 
 
+def baseline_at_stake(before: Snapshot, audit: Audit) -> float:
+    """What the baseline's tolerance is a share of. An error that is small already must not double unseen."""
+    return min(skill_of(before, audit), max(abs(before.baseline), ROUNDING))
+
+
 def loss_factor(before: Snapshot, audit: Audit) -> float:
     """What a recorded loss is multiplied by, to be of the same kind as the audit's."""
     return abs(before.baseline - (before.constant or 0)) / skill_of(before, audit)

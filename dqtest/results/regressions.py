@@ -7,7 +7,7 @@ import math
 from scipy.special import stdtrit
 
 from dqtest.results.ids import Id
-from dqtest.results.older import loss_factor, skill_of
+from dqtest.results.older import baseline_at_stake, loss_factor
 from dqtest.results.outcomes import Outcome, Verdict
 from dqtest.results.records import Audit, Gate, Harm, Scenario
 from dqtest.results.snapshot import RETRAINING, Snapshot, is_harmful
@@ -42,12 +42,12 @@ class Judge:
 
     @property
     def baseline_tolerance(self) -> float:
-        """The share of the earlier baseline's skill that may be lost."""
+        """The share of the earlier baseline, or of its skill if that is less, that may be lost."""
         options, before = self._audit.options, self._before
         if options["baseline_tolerance"] is not None:
             return float(options["baseline_tolerance"])
         noise = BASELINE_ERRORS * self._error_of_change(before.baseline_error, self._audit.baseline_error)
-        return float(max(LEAST_BASELINE_TOLERANCE, noise / skill_of(before, self._audit)))
+        return float(max(LEAST_BASELINE_TOLERANCE, noise / baseline_at_stake(before, self._audit)))
 
     @property
     def drops_clean_rows(self) -> bool:

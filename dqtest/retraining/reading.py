@@ -28,7 +28,9 @@ def read_problem(
     learners: Sequence[Learner], data: Any, options: Options, inferences: list[Inference]
 ) -> Problem:
     trains = partial(trains_on, learners[0], options)
-    return Problem(read_dataset(learners[0].known, data, options, inferences, trains), learners, options)
+    is_row_wise = all(learner.stock for learner in learners)
+    dataset = read_dataset(learners[0].known, is_row_wise, data, options, inferences, trains)
+    return Problem(dataset, learners, options)
 
 
 def stacked_problem(learner: Learner, baseline: Baseline, options: Options) -> Problem:

@@ -91,6 +91,8 @@ class _Router:
         said, had_gaps = trees.rule(places), self._had_gaps(column)
         if had_gaps is False and (said is Missing.UNKNOWN or trees.is_estimated):
             return trees.fallback(places)
+        if had_gaps and np.isin(places, trees.in_doubt).any():
+            return Missing.LEARNED
         # A few splits can have learned the side that they would take anyway. Many mean that the gaps were
         # removed before training.
         could_learn = trees.otherwise in (Missing.MAJORITY, Missing.FIXED_SIDE)

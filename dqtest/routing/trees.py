@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -27,6 +27,7 @@ class Trees:
     otherwise: Missing  # what a split does with a gap if training had none
     on_levels_otherwise: Missing | None = None
     is_estimated: bool = False
+    in_doubt: tuple[int, ...] = ()  # features for which only the training data can tell
 
     def splits_on(self, features: Array) -> int:
         return int(np.isin(self.feature, features).sum())
@@ -147,7 +148,8 @@ def _lightgbm(model: Any) -> Trees:
             # A category that is too rare for a bin of its own sets this type too.
             learned = node["missing_type"] == "NaN" and (feature in complete or not on_categories)
             splits.append((feature, learned, on_categories))
-    return from_splits([tuple(np.array(splits).T)] if splits else [], Missing.ZERO, Missing.FIXED_SIDE)
+    found = from_splits([tuple(np.array(splits).T)] if splits else [], Missing.ZERO, Missing.FIXED_SIDE)
+    return replace(found, in_doubt=tuple(set(found.feature[found.on_levels]) - complete))
 
 
 def _with_every_category_binned(booster: Any, dump: dict[str, Any]) -> set[int]:

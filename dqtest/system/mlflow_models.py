@@ -25,10 +25,12 @@ from dqtest.options import Options
 from dqtest.scope import current_scope
 from dqtest.system.code import as_main
 from dqtest.system.families.pyfunc import is_pyfunc
+from dqtest.system.places import starting_folder
 
 
 def load_mlflow_model(uri: str, options: Options) -> Any:
-    store = store_to_read(uri, MODEL_DATABASES) if MODEL_URI.match(uri) else None
+    local = [starting_folder() / path for path in MODEL_DATABASES]
+    store = store_to_read(uri, local) if MODEL_URI.match(uri) else None
     settings = {"MLFLOW_TRACKING_URI": store} if store else {}
     try:
         with quietly(**settings), as_main(options.code):

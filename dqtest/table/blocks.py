@@ -41,7 +41,7 @@ class Blocks:
             return donors
         sizes, giving = self.entities.sizes, donors[self.entities.codes]
         by_entity = np.argsort(self.entities.codes, kind="stable")
-        return by_entity.take((np.cumsum(sizes) - sizes)[giving] + rng.integers(sizes[giving]))
+        return np.asarray(by_entity[(np.cumsum(sizes) - sizes)[giving] + rng.integers(sizes[giving])])
 
     @cached_property
     def _turns(self) -> Array:

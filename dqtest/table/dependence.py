@@ -30,7 +30,7 @@ _MANY_VALUES, _FINE_VALUES, _MOST_CATEGORIES = 30, 20, 100
 _LARGEST_SHARE = 0.25  # a value that more rows hold is a default, such as 0 or "guest"
 _LEAST_REPEATS = 1.1  # rows in the entity of a typical row
 _LEAST_DESIGN_EFFECT = 1.8
-_LEAST_CORRELATION, _LEAST_IN_A_CATEGORY = 0.1, 0.5
+_LEAST_CORRELATION, _STRONG_CORRELATION = 0.1, 0.5
 _BY_CHANCE = 1e-6
 _MOST_KEYS, _MOST_PAIRED, _MOST_EVIDENCE = 30, 5, 50  # columns
 _MOST_GROUPS, _MOST_ROWS = 500, 5000
@@ -58,15 +58,15 @@ def find_entities(
     keys = sorted(keys, key=lambda column: -len(column.counts))[:_MOST_KEYS]
     correlations = {}
     for key in keys:
-        columns = evidence if key in inputs else [*evidence, *inputs][:_MOST_EVIDENCE]
+        may_be_an_id = key not in inputs and not _has_fractions(key)
+        columns = [*evidence, *inputs][:_MOST_EVIDENCE] if may_be_an_id else evidence
         correlation = _correlation_within(key, [column for column in columns if column is not key])
-        is_category = key in inputs and len(key.counts) <= _MOST_CATEGORIES and _holds_codes(key)
         design_effect = 1 + (_rows_together(key.counts, sampled) - 1) * correlation
-        least = _LEAST_IN_A_CATEGORY if is_category else _LEAST_CORRELATION
+        least = _STRONG_CORRELATION if key in inputs and _repeats_by_nature(key) else _LEAST_CORRELATION
         if correlation >= least and design_effect >= _LEAST_DESIGN_EFFECT:
             correlations[key] = round(correlation, 1)
     best = max(correlations, key=correlations.__getitem__, default=None)
-    if best is None or correlations[best] < _LEAST_IN_A_CATEGORY:
+    if best is None or correlations[best] < _STRONG_CORRELATION:
         for first, second in combinations([key for key in keys if key.is_ordered][:_MOST_PAIRED], 2):
             if found := _by_pair(first, second, sampled):
                 return found
@@ -76,14 +76,15 @@ def find_entities(
 def find_stretches(columns: Sequence[Column], order: Array) -> Entities | None:
     """Runs of rows, where those that follow each other in `order` are alike and not merely sorted."""
     evidence = list(filter(_is_fine, columns))[:_MOST_EVIDENCE]
-    if not evidence or len(order) < _STRETCHES * _LEAST_STRETCH:
-        return None
-    rows = np.arange(0, len(order), max(len(order) // _MOST_ROWS, 1))
-    ranks = np.column_stack([column.quantiles[order[rows]] for column in evidence])
-    # A file that is sorted by class jumps a few times, which the trimming ignores.
-    correlation = _excess_correlation(rows * _STRETCHES // len(order), ranks, trimmed=0.2)
-    design_effect = 1 + (len(order) / _STRETCHES - 1) * correlation
-    return stretches(order, _STRETCHES) if design_effect >= _LEAST_DESIGN_EFFECT else None
+    length = _LEAST_STRETCH
+    while evidence and length * _STRETCHES <= len(order):
+        rows = np.arange(0, min(len(order) // length, _MOST_GROUPS) * length, max(length // 10, 1))
+        ranks = np.column_stack([column.quantiles[order[rows]] for column in evidence])
+        # A file that is sorted by class jumps a few times, which the trimming ignores.
+        if _excess_correlation(rows // length, ranks, trimmed=0.15) >= _LEAST_CORRELATION:
+            return stretches(order, _STRETCHES)
+        length *= 4
+    return None
 
 
 def is_named_as_an_id(name: Hashable) -> bool:
@@ -99,7 +100,7 @@ def _by_id(column: Column, sampled: float) -> Entities | None:
         return None
     # A few values of region_id are categories, and a few patients are still patients.
     least = LEAST_ENTITIES if _OWNER.fullmatch(snake_case(column.label)) else _MANY_VALUES
-    if len(column.counts) < least or (column.kind is Kind.NUMBER and (column.finite % 1).any()):
+    if len(column.counts) < least or _has_fractions(column):
         return None
     is_default = (column.counts > _LARGEST_SHARE * len(column)) & (len(column.counts) >= _MANY_VALUES)
     found = Entities.of(np.where(is_default[column.codes], -1, column.codes), (column.name,))
@@ -113,7 +114,7 @@ def _by_pair(first: Column, second: Column, sampled: float) -> Entities | None:
     cells, counts = np.unique(keys[keys >= 0], return_counts=True)
     pairs = counts @ (counts - 1)
     in_one_column = min(column.counts @ (column.counts - 1) for column in (first, second))
-    if pairs / len(keys) / sampled + 1 < _LEAST_DESIGN_EFFECT or pairs > 0.8 * in_one_column:
+    if not pairs or _rows_together(counts, sampled) < _LEAST_DESIGN_EFFECT or pairs > 0.8 * in_one_column:
         return None
     by_cell = pd.Series(counts, cells)
     neighbours = max(
@@ -131,18 +132,27 @@ def _repeats(column: Column) -> bool:
 
 
 def _rows_together(counts: Array, sampled: float) -> float:
-    return 1 + float(counts @ (counts - 1) / counts.sum()) / sampled
+    """In the group of a typical row. The mean is geometric, so that one large group does not decide it."""
+    return 1 + float(np.expm1(counts @ np.log(counts) / counts.sum())) / sampled
 
 
 def _is_fine(column: Column) -> bool:
     return column.kind is Kind.NUMBER and len(column.counts) >= _FINE_VALUES
 
 
-def _holds_codes(column: Column) -> bool:
-    """Text, or whole numbers that count up."""
+def _repeats_by_nature(column: Column) -> bool:
+    """As a category does, or a measurement that is rounded so far that most possible values occur."""
+    is_few = len(column.counts) <= _MOST_CATEGORIES
     if column.kind is not Kind.NUMBER:
-        return column.kind is Kind.CATEGORY
-    return not (column.finite % 1).any() and np.ptp(column.finite) < 2 * len(column.counts)
+        return is_few and column.kind is Kind.CATEGORY
+    values, counts = np.unique(column.finite, return_counts=True)
+    steps = np.diff(values)
+    is_filled = counts[1:] @ (steps < 3.5 * steps.min(initial=np.inf)) > counts.sum() / 2
+    return bool(is_filled and (is_few or _has_fractions(column)))
+
+
+def _has_fractions(column: Column) -> bool:
+    return column.kind is Kind.NUMBER and bool((column.finite % 1).any())
 
 
 def _correlation_within(key: Column, columns: Sequence[Column]) -> float:

@@ -64,8 +64,7 @@ def with_one_output(model: Model, wanted: Any) -> Model:
     )
 
 
-def answering_method(model: Model, threshold: float | None, output_column: Any = None) -> Predict:
-    model = with_one_output(model, output_column)
+def answering_method(model: Model, threshold: float | None) -> Predict:
     return model.predict if threshold is None or model.probabilities is None else model.probabilities
 
 

@@ -30,7 +30,7 @@ from dqtest.table.cells.readings import (
 from dqtest.table.cells.spelling import FLAGS, loosely
 from dqtest.table.cells.text import Text
 from dqtest.table.files.source import Source
-from dqtest.table.files.typed import PandasRows
+from dqtest.table.files.typed import ArrowRows, PandasRows
 from dqtest.table.names import name_key
 
 _ROWS_FOR_THE_MARK = 2000
@@ -55,7 +55,7 @@ class Reader:
             expected = Expected(
                 stated, categorical=expected.categorical, may_be_categorical=expected.may_be_categorical
             )
-        if self.source.written or stated not in (None, "category") or _is_mistyped(values, expected):
+        if self._is_written(name) or stated not in (None, "category") or _is_mistyped(values, expected):
             found = self._of_text(self._text(name), expected, as_written=stated == "text")
         else:
             if None in expected.levels and not isinstance(self.source, PandasRows):
@@ -116,6 +116,10 @@ class Reader:
             return None
         misfit = self._text(name).first_misfit(numbers.is_number)
         return _not_a_number(misfit[0]) if misfit and misfit[1] >= 0.5 else None
+
+    def _is_written(self, name: Hashable) -> bool:
+        keys = self.source.written_columns if isinstance(self.source, ArrowRows) else ()
+        return self.source.written or name_key(name) in map(name_key, keys)
 
     def _text(self, name: Hashable) -> Text:
         cells = self.frame[name]
@@ -191,8 +195,9 @@ class Reader:
         if marked.empty or (self.source.separator == "," and "," not in marked.iloc[0]):
             return "."
         if self._shared_mark is None:
+            mark = "," if "," in marked.iloc[0] else "."
             raise DqtestError(
-                f"{text.name} holds {marked.iloc[0]!r}, which may be a decimal or a thousand.",
+                f"{text.name} holds numbers such as 1{mark}234, which may be a decimal or a thousand.",
                 "Pass --decimal . or --decimal , to name the decimal mark.",
             )
         return self._shared_mark

@@ -13,6 +13,7 @@ import pyarrow as pa
 from pyarrow import compute
 
 from dqtest.arrays import Array, Mask
+from dqtest.privacy import quoted
 from dqtest.table.cells.spelling import loosely
 
 # What exporters write for a gap. Some of these are real levels too: NA is Namibia's code.
@@ -96,7 +97,7 @@ class Text:
         if not rows.any():
             return None
         text = self.trimmed[self._codes[rows.argmax()]]
-        where = f"Row {self._index[int(rows.argmax())]} of {self.name} holds {text[:40]!r}"
+        where = f"Row {self._index[int(rows.argmax())]} of {self.name} holds {quoted([text[:40]])}"
         return where, 1 - rows.sum() / self.rows_with(self.is_value).sum()
 
     def _is_among(self, words: Collection[str]) -> Mask:

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from dqtest.arrays import generator
-from dqtest.errors import DqtestError, first_line
+from dqtest.arrays import Array, generator
+from dqtest.errors import DqtestError
 from dqtest.inference import Inference
 from dqtest.options import Options
+from dqtest.privacy import error_text
+
+Keys = Callable[[pd.DataFrame, int], Array]  # for a chunk, and the number of rows before it
 
 _CHUNK_CELLS = 1_000_000
 _LFS_POINTER = b"version https://git-lfs"
@@ -30,13 +33,22 @@ class Source(ABC):
     def chunks(self) -> Iterator[pd.DataFrame]: ...
 
     def sample(self, most: int, seed: int) -> tuple[pd.DataFrame, int]:
-        """At most `most` rows in their own order, and how many there are in all."""
-        return sample_chunks(self.chunks(), most, seed)
+        """At most `most` random rows in their own order, and how many there are in all."""
+        return self.lowest(most, at_random(seed))
+
+    def lowest(self, most: int, keys: Keys) -> tuple[pd.DataFrame, int]:
+        """Likewise, but the rows with the lowest keys. Those with one key stay or go together."""
+        return lowest_rows(self.chunks(), most, keys)
 
 
-def sample_chunks(chunks: Iterable[pd.DataFrame], most: int, seed: int) -> tuple[pd.DataFrame, int]:
-    """Each row draws a key and the lowest keys stay, so the sample does not depend on the file's format."""
-    rng, total, cut = generator(seed, "sample"), 0, np.inf
+def at_random(seed: int) -> Keys:
+    """Each row draws a key in turn, so the sample does not depend on the file's format."""
+    rng = generator(seed, "sample")
+    return lambda chunk, _: rng.random(len(chunk))
+
+
+def lowest_rows(chunks: Iterable[pd.DataFrame], most: int, keys_of: Keys) -> tuple[pd.DataFrame, int]:
+    total, cut = 0, np.inf
     frames: list[pd.DataFrame] = []
     keys = np.zeros(0)
 
@@ -48,7 +60,7 @@ def sample_chunks(chunks: Iterable[pd.DataFrame], most: int, seed: int) -> tuple
             frames, keys = [frames[0][keys < cut]], keys[keys < cut]
 
     for chunk in chunks:
-        drawn = rng.random(len(chunk))
+        drawn = keys_of(chunk, total)
         total += len(chunk)
         frames.append(chunk[drawn < cut])
         keys = np.append(keys, drawn[drawn < cut])
@@ -80,7 +92,7 @@ def reading(path: Path, options: Options, rule: str = "") -> Iterator[None]:
         ) from error
     except Exception as error:
         raise DqtestError(
-            f"Could not read {path} ({first_line(error)}).",
+            f"Could not read {path} ({error_text(error)}).",
             f"Check that the file is whole, and that its suffix names its format. {rule}".strip(),
         ) from error
 

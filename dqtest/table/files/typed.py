@@ -15,7 +15,7 @@ import pandas as pd
 from dqtest.arrays import Array
 from dqtest.errors import DqtestError
 from dqtest.options import Options
-from dqtest.table.files.source import Source, chunk_rows, reading, sample_chunks
+from dqtest.table.files.source import Keys, Source, at_random, chunk_rows, lowest_rows, reading
 from dqtest.table.names import name_key, require_distinct, require_few_columns
 
 _JSON_ROWS = 20_000
@@ -39,7 +39,7 @@ class _Counted(Source):
     def sample(self, most: int, seed: int) -> tuple[pd.DataFrame, int]:
         if self._rows <= most:
             return self._take(np.arange(self._rows)), self._rows
-        chosen, _ = sample_chunks((pd.DataFrame(index=each) for each in self._spans()), most, seed)
+        chosen, _ = lowest_rows((pd.DataFrame(index=each) for each in self._spans()), most, at_random(seed))
         return self._take(chosen.index.to_numpy()), self._rows
 
     def _spans(self) -> Iterator[Array]:
@@ -119,7 +119,9 @@ class JsonLines(Source):
             if number == 0 and not self._wanted <= set(map(name_key, names)):
                 names = dict.fromkeys(name for later in self._parsed() for name in later.columns)
             require_few_columns(len(names))
-            yield _with_nan_for_null(chunk.dropna(how="all").reindex(columns=list(names)))
+            rows = _with_nan_for_null(chunk.dropna(how="all").reindex(columns=list(names)))
+            # As floats, an empty column would turn the other chunks' booleans into numbers.
+            yield rows.astype(dict.fromkeys(rows.columns[rows.isna().all()], object))
 
     def _parsed(self) -> Iterator[pd.DataFrame]:
         exactly: dict[str, Any] = {"dtype": False, "convert_dates": False, "convert_axes": False}
@@ -137,8 +139,8 @@ class JsonLines(Source):
             # Joined to the others, a chunk of blank lines would turn integers into floats.
             yield from (chunk for chunk in reader if chunk.size)
 
-    def sample(self, most: int, seed: int) -> tuple[pd.DataFrame, int]:
-        frame, total = super().sample(most, seed)
+    def lowest(self, most: int, keys: Keys) -> tuple[pd.DataFrame, int]:
+        frame, total = super().lowest(most, keys)
         return _with_nan_for_null(frame).infer_objects(), total
 
 
