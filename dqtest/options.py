@@ -351,6 +351,10 @@ class Options:
         return [name for name in names if name is not None]
 
     @property
+    def infers_entities(self) -> bool:
+        return self.entity is None and not self.plain_splits
+
+    @property
     def entity_column(self) -> Any:
         """`--entity none` says that the rows are independent."""
         return None if self.entity is False or str(self.entity).lower() == "none" else self.entity

@@ -48,7 +48,7 @@ def record(model: Any, data: Any, baseline: Baseline, scenarios: list[Scenario],
     return Audit(
         format_version=format_for(scorer.metric.name),
         versions=versions(),
-        **vars(decide(scenarios, options.fail_on, table.rows)),
+        **vars(decide(scenarios, options.fail_on, table.rows, len(table.named_entities or ()))),
         model=name_of(model),
         data=name_of(data),
         task=task.name,

@@ -71,7 +71,7 @@ class RobustScale:
         return np.asarray(np.arcsinh((values - self.centre) / self.unit).clip(-self.cap, self.cap))
 
     def errors(self, scaled_target: Array, predictions: Array) -> Array:
-        """A prediction beyond the cap is right for a target that is there too, and else as far off as it is."""
+        """A prediction beyond the cap is right for a target that is there too, and is else not capped."""
         scaled = self.intercept + self.slope * np.arcsinh((predictions - self.centre) / self.unit)
         is_beyond_too = (np.abs(scaled_target) >= self.cap) & (scaled * np.sign(scaled_target) > self.cap)
         return np.where(is_beyond_too, 0, scaled - scaled_target)

@@ -84,9 +84,7 @@ def read_dataset(
     if unlabelled.any():
         inferences.append(Inference(f"Rows with no label are left out: {unlabelled.sum():,}.", "--na-values"))
     table = Table(found.frame, context, options)
-    entities = None
-    if options.entity is not None or not options.plain_splits:
-        entities = choose_entities(table, reader.frame, labels, coded, options, inferences)
+    entities = choose_entities(table, reader.frame, labels, coded, options, inferences)
     return replace(found, entities=entities, unseen_codes=listed_codes(table, candidates.expected))
 
 

@@ -29,7 +29,7 @@ def choose_entities(
     inferences: list[Inference],
 ) -> Entities | None:
     """`data` has the table's rows as they were read, with every column of the file."""
-    if options.entity is not None:
+    if not options.infers_entities:
         return _as_stated(data, options)
     target = None if labels is None else Column(labels.name, labels)
     others = [name for name in data if name not in table.frame and (target is None or name != target.name)]
@@ -47,7 +47,7 @@ def choose_stretches(
     table: Table, labels: pd.Series[Any] | None, options: Options, inferences: list[Inference]
 ) -> Entities | None:
     """For rows with no entities, which may still follow each other in time."""
-    if options.entity is not None:
+    if not options.infers_entities:
         return None
     target = [] if labels is None else [Column(labels.name, labels)]
     found = find_stretches([*target, *table.columns], table.in_time_order)

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Hashable, Mapping
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -13,9 +16,14 @@ from dqtest.options import Options
 from dqtest.preflight.feeding import Feed
 from dqtest.preflight.training import read_like
 from dqtest.table.cells.reader import Reader
+from dqtest.table.column import holds_plain_numbers
 from dqtest.table.dates import are_iso_dates
 from dqtest.table.files import open_data
 from dqtest.table.fingerprints import mixed
+
+Rounding = Callable[[Array], Array]
+
+_ROWS_FOR_DIGITS = 1000
 
 
 def in_training(feed: Feed, options: Options) -> Mask:
@@ -24,19 +32,57 @@ def in_training(feed: Feed, options: Options) -> Mask:
     So where rows repeat by nature, the data keeps the copies that it has beyond the training file's.
     """
     names = list(feed.frame.columns)
-    prints, rows = np.unique(_fingerprints(feed.frame), return_inverse=True)
-    times = np.zeros(len(prints), dtype=int)
     source = open_data(options.train, names, options)
-    for chunk in filter(len, source.chunks()):
-        columns = read_like(feed, Reader(chunk, source, options))
-        found = pd.Index(prints).get_indexer(pd.Index(_fingerprints(columns)))
+    chunks = (read_like(feed, Reader(chunk, source, options)) for chunk in source.chunks() if len(chunk))
+    first = next(chunks, feed.frame[:0])
+    roundings = {name: _coarser_rounding(feed.frame[name], first[name]) for name in names}
+    prints, rows = np.unique(_fingerprints(feed.frame, roundings), return_inverse=True)
+    times = np.zeros(len(prints), dtype=int)
+    for chunk in chain([first], chunks):
+        found = pd.Index(prints).get_indexer(pd.Index(_fingerprints(chunk, roundings)))
         times += np.bincount(found[found >= 0], minlength=len(prints))
     shared: Mask = pd.Series(rows).groupby(rows).cumcount().to_numpy() < times[rows]
     return shared
 
 
-def _fingerprints(frame: pd.DataFrame) -> Array:
-    return mixed(_cell_prints(values) for _, values in frame.items())
+def _coarser_rounding(first: pd.Series[Any], second: pd.Series[Any]) -> Rounding | None:
+    """If one file was saved with fewer digits than the other, how to round both to those."""
+    if not all(holds_plain_numbers(values) and values.notna().any() for values in (first, second)):
+        return None
+    sides = [values.dropna().to_numpy(dtype=float)[:_ROWS_FOR_DIGITS] for values in (first, second)]
+    for rounding in _ROUNDINGS:
+        unchanged = [np.allclose(rounding(side), side, rtol=1e-7, atol=0) for side in sides]
+        if any(unchanged):
+            return None if all(unchanged) else rounding
+    return None
+
+
+def _to_decimals(digits: int, numbers: Array) -> Array:
+    return np.round(numbers, digits)
+
+
+def _to_significant(digits: int, numbers: Array) -> Array:
+    unit = 10 ** (np.floor(np.log10(np.where(numbers == 0, 1, np.abs(numbers)))) + 1 - digits)
+    return np.asarray(np.round(numbers / unit) * unit)
+
+
+_ROUNDINGS: list[Rounding] = [
+    rounding
+    for digits in range(7)
+    for rounding in (partial(_to_decimals, digits), partial(_to_significant, digits + 1))
+]
+
+
+def _fingerprints(frame: pd.DataFrame, roundings: Mapping[Any, Rounding | None]) -> Array:
+    def rounded(name: Hashable, values: pd.Series[Any]) -> pd.Series[Any]:
+        rounding = roundings[name]
+        return (
+            pd.Series(rounding(values.to_numpy(float)))
+            if rounding and holds_plain_numbers(values)
+            else values
+        )
+
+    return mixed(_cell_prints(rounded(name, values)) for name, values in frame.items())
 
 
 def _cell_prints(values: pd.Series[Any]) -> Array:

@@ -44,7 +44,7 @@ def take_sample(
 def _entity_columns(
     frame: pd.DataFrame, model: Model, sampled: float, options: Options
 ) -> Sequence[Hashable]:
-    if options.entity is not None:
+    if not options.infers_entities:
         names = [*frame.columns, *frame.index.names]
         return [] if options.entity_column is None else [find_column(names, options.entity_column)]
     columns = untyped_columns(frame)

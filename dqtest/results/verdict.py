@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from dqtest.arrays import ROUNDING
 from dqtest.errors import DqtestError
@@ -35,7 +35,7 @@ def over_budget(loss: float, budget: float) -> bool:
     return loss > budget + ROUNDING
 
 
-def decide(scenarios: Sequence[Scenario], fail_on: Collection[str], rows: int) -> Decision:
+def decide(scenarios: Sequence[Scenario], fail_on: Collection[str], rows: int, entities: int = 0) -> Decision:
     """Gives each gated scenario its own verdict, and returns the audit's."""
     gated = [each for each in scenarios if each.gate is not None]
     if not gated and any(each.excluded for each in scenarios):
@@ -57,7 +57,11 @@ def decide(scenarios: Sequence[Scenario], fail_on: Collection[str], rows: int) -
         return Decision(
             Verdict.PASS, f"None of the {total} fails, and the intervals rule out twice the budget."
         )
-    return unsettled(undecided, total, rows, _rows_needed(undecided, tail, rows))
+    decision = unsettled(undecided, total, rows, _rows_needed(undecided, tail, rows))
+    if entities:
+        more = f" They must come from more entities than these {entities:,}."
+        return replace(decision, reason=decision.reason + more)
+    return decision
 
 
 def unsettled(undecided: Sequence[Scenario], total: str, rows: int, needed: int | None) -> Decision:
