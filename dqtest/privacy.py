@@ -28,11 +28,14 @@ _MOST_IN_RARE_CATEGORIES = 0.05
 _PERSONAL_NAME = re.compile(
     r"(^|_)(id|[ug]uid|e?mail|phone|ssn|iban|address|(first|last|full|sur|user)_?name"
     r"|(customer|client|patient|employee|user|account|owner|person|member|student|subject|agent|driver|doctor)"
-    r"(_?(name|no|num|number|key))?|comments?|notes?)$|^name$"
+    r"(_?(name|no|num|number|key))?|comments?|notes?|by|rep|manager|contact_name)$|^name$|holder|birth|(^|_)dob$"
 )
 _PERSONAL_VALUE = re.compile(
     r"\w@\w|\d{6}|\d{3}[ -]\d{3,4}[ -]\d|\d{3}-\d\d-\d{4}|[0-9a-f]{8}-[0-9a-f]{4}|(\d+\.){3}\d"
 )
+# A few categories look like this too, as New York does, but seldom most of a column's.
+_PERSON = re.compile(r"[^\W\da-z_][^\W\d_]*[.,]?( ([^\W\da-z_][\w'.-]*|van|von|de|da|der)){1,3}")
+_MOSTLY = 0.8
 
 # The boosting libraries start with a time and a source file, and MLflow with the whole frame.
 _PREAMBLE = re.compile(r"^(\[[\d:]+\] )?\S+\.(h|cc|cpp):\d+: |^Failed to enforce schema(?s:.*)\. Error: ")
@@ -74,14 +77,15 @@ def shown_values(column: Values) -> list[Any]:
     frequent: list[Any] = column.levels[is_frequent].tolist()
     if _PERSONAL_NAME.search(snake_case(column.label)) or not all(map(_looks_like_a_category, frequent)):
         return []
-    return frequent
+    like_people = [value for value in frequent if _PERSON.fullmatch(str(value).strip())]
+    return [] if len(like_people) >= max(_MOSTLY * len(frequent), LEAST_OWNERS) else frequent
 
 
 def quoted(values: Iterable[object], allowed: Collection[object] = (), most: int = 3) -> str:
     """Some values for a message: those `allowed`, placeholders and plain error words.
 
     >>> quoted(["Ann Lee", "de", "unknown", "?"], allowed=["de"]), quoted(["Ann Lee"])
-    ("'de', 'unknown', '?', …", 'a value that only --debug shows')
+    ("'de', 'unknown', '?' and 1 more", 'a value that only --debug shows')
     """
     values = list(values)
     safe = [value for value in values if value in allowed or _is_a_placeholder(str(value))]
@@ -91,7 +95,8 @@ def quoted(values: Iterable[object], allowed: Collection[object] = (), most: int
     if not safe:
         return f"{'a value' if len(values) == 1 else 'values'} that only --debug shows"
     shown = list(map(repr, safe[:most]))
-    return ", ".join([*shown, HIDDEN] if len(shown) < len(values) else shown)
+    *first, last = [*shown, f"{len(values) - len(shown):,} more"] if len(shown) < len(values) else shown
+    return " and ".join(filter(None, [", ".join(first), last]))
 
 
 def shown_classes(classes: Collection[object]) -> list[object]:

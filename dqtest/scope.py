@@ -6,10 +6,12 @@ import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
+from typing import TextIO
 
 from dqtest.errors import DqtestError
 
 _CURRENT: ContextVar[ExitStack] = ContextVar("scope")
+SCREEN: ContextVar[TextIO | None] = ContextVar("screen", default=None)  # while sys.stderr leads nowhere
 
 
 class Resumable(DqtestError):

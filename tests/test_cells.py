@@ -175,7 +175,7 @@ def test_levels_that_are_mostly_unknown_stop_the_audit():
     model = encoded().fit(inputs, 9 * inputs["x"] + truth)
     data = inputs.assign(level=inputs["level"].str[0], y=9 * inputs["x"] + truth)
     message = refusal(model, data)
-    assert "100% of the values of level" in message and "'north'" in message and "--allow levels" in message
+    assert "100% of the values of level" in message and "'n'" in message and "--allow levels" in message
     assert "does not know" in inferred(model, data, allow="levels")
 
 

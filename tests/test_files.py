@@ -211,8 +211,12 @@ def test_two_sheets_that_both_fit_need_a_name(model, frame, clean):
     ("name", "spoil", "message"),
     [
         ("d.csv", lambda text: between_rows(text, "1,2,3,Plus, extra,no"), "Row 51"),
-        ("d.csv", lambda text: between_rows(text, "1,two,3,Plus,no"), "Row 51 of visits holds 'two'"),
-        ("d.csv", lambda text: between_rows(text, "1,2,3,Plus,maybe"), "such as 'maybe', in 2 rows"),
+        (
+            "d.csv",
+            lambda text: between_rows(text, "1,two,3,Plus,no"),
+            "Row 51 of visits holds a value that only --debug shows",
+        ),
+        ("d.csv", lambda text: between_rows(text, "1,2,3,Plus,maybe"), "has others in 2 rows"),
         ("d.csv", lambda text: text.replace(",yes", ",").replace(",no", ","), "0 rows with a label"),
         ("d.csv", lambda text: text.replace("age", "income", 1), "More than one column is named income"),
         ("d.csv", lambda _: "version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),

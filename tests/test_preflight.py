@@ -165,3 +165,12 @@ def test_rows_that_repeat_by_nature_are_left_out_once_for_each_training_row():
     frame = pd.DataFrame({"x": np.arange(1000) % 4}).eval("y = x > 1")
     report = dqtest.audit(lambda rows: rows["x"] > 1, frame, train=frame[:700], **QUICK)
     assert report.to_dict()["rows"] == 300
+
+
+@pytest.mark.parametrize("digits", ["%.2f", "%.4g"])
+@pytest.mark.parametrize("rounded", ["data.csv", "train.csv"])
+def test_training_rows_match_though_one_file_has_fewer_digits(model, frame, digits, rounded):
+    frame = frame.assign(income=frame["income"] + np.sin(np.arange(len(frame))) / 7)
+    for name, rows in {"data.csv": frame, "train.csv": frame[:250]}.items():
+        rows.to_csv(name, index=False, float_format=digits if name == rounded else None)
+    assert dqtest.audit(model, "data.csv", train="train.csv", **QUICK).result.rows == len(frame) - 250

@@ -47,7 +47,10 @@ def find_spillover(bench: Bench, fault: Fault, edits: Sequence[Edit]) -> Spillov
         ):
             return None
         return Spillover(
-            columns=names, fault=fault.name, rows_corrupted=int(added.sum()), rows_moved=int(moved.sum())
+            columns=names,
+            fault=fault.name,
+            rows_corrupted=int(mask.sum()),
+            rows_moved=int((moved & ~mask).sum()),
         )
 
     found = []

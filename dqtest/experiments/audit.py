@@ -148,7 +148,10 @@ def _retraining(
 def _spillover(examined: Sequence[Examined]) -> list[Spillover]:
     """What the fewest corrupted rows do comes first, and then what moves the most."""
     found = (fault.spillover for fault in examined if fault.spillover)
-    return sorted(found, key=lambda spillover: (spillover.rows_corrupted, -spillover.rows_moved))
+    return sorted(
+        found,
+        key=lambda spillover: (not spillover.rows_moved, spillover.rows_corrupted, -spillover.rows_moved),
+    )
 
 
 def _decision(audit: Audit, limits: Sequence[Limit]) -> Decision:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from dqtest.errors import DqtestError
 from dqtest.results.comparison import Comparer, why_incomparable
+from dqtest.results.older import in_r2
 from dqtest.results.outcomes import Outcome
 from dqtest.results.records import Audit, Comparison
 from dqtest.results.snapshot import finding_id, is_watched, of_everything
@@ -22,6 +23,8 @@ def run_compare(old: Audit, new: Audit, names: tuple[str, str], tolerance: float
             )
     if tolerance is not None:
         new = replace(new, options=new.options | {"baseline_tolerance": tolerance})
+    metrics = {old.metric, new.metric}
+    old, new = in_r2(old, new), in_r2(new, old)
     before = of_everything(old)
     tried = {each.id for each in old.scenarios}
     # A fault in a column that the old model did not take could not hurt it.
@@ -38,6 +41,11 @@ def run_compare(old: Audit, new: Audit, names: tuple[str, str], tolerance: float
     before.gate_rate = new.options["gate_rate"]
     comparison = Comparer(before, new, shared).comparison(*names, above_the_gate_rate=True)
     comparison.notes += _caveats(old, new, {each.id for each in shared})
+    if len(metrics) > 1:
+        comparison.notes.append(
+            "Only one audit is in robust R², so they are compared in R², which a few rows dominate. Audit "
+            "both with --metric robust_r2 to compare the other rows too."
+        )
     return comparison
 
 

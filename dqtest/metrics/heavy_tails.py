@@ -10,7 +10,9 @@ import numpy as np
 from dqtest.arrays import Array
 
 FAR = 10  # typical distances from the median; a normal target has one row in 60 billion beyond that
-_FEW_ROWS, _MOST_VARIANCE = 0.25, 0.5
+_MOST_VARIANCE = 0.5
+_LEAST_CAP = 1.5
+_LARGEST = 300  # whose sinh is still a float
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class Tail:
 
 
 def dominant_tail(target: Array) -> Tail | None:
-    """The far rows, if they are few and carry most of the variance.
+    """The far rows, if they carry most of the variance.
 
     >>> dominant_tail(np.arange(100.0)), dominant_tail(np.append(np.arange(99.0), 5000)).rows
     (None, 0.01)
@@ -30,14 +32,17 @@ def dominant_tail(target: Array) -> Tail | None:
     centre, unit = _centre_and_unit(target)
     is_far = np.abs(target - centre) > FAR * unit
     squares = (target - target.mean()) ** 2
-    if is_far.mean() > _FEW_ROWS or squares[is_far].sum() <= _MOST_VARIANCE * squares.sum():
+    if squares[is_far].sum() <= _MOST_VARIANCE * squares.sum():
         return None
     return Tail(float(is_far.mean()), float(squares[is_far].sum() / squares.sum()))
 
 
 @dataclass(frozen=True)
 class RobustScale:
-    """Linear near the target's median, logarithmic far from it, and flat beyond `cap`."""
+    """Linear near the target's median, logarithmic far from it, and flat beyond `cap`.
+
+    That would hide what happens to the far rows, so theirs is a relative error.
+    """
 
     centre: float
     unit: float
@@ -45,15 +50,17 @@ class RobustScale:
     # The line that maps a model's scaled predictions to the scaled target.
     slope: float = 1.0
     intercept: float = 0.0
+    mean: float = 0.0  # of the scaled target
 
     @classmethod
     def of(cls, target: Array) -> RobustScale:
         """The cap leaves the far rows about as much of the variance as all the others have."""
         scale = cls(*_centre_and_unit(target))
-        scaled, least_cap = scale.of_target(target), math.asinh(FAR)
-        is_far = np.abs(scaled) > least_cap
+        scaled = scale.of_target(target)
+        is_far = np.abs(scaled) > math.asinh(FAR)
         balanced = scaled[~is_far].std() / math.sqrt(max(is_far.mean(), 1 / len(target)))
-        return replace(scale, cap=max(float(balanced), least_cap))
+        scale = replace(scale, cap=max(float(balanced), _LEAST_CAP))
+        return replace(scale, mean=float(scale.of_target(target).mean()))
 
     def fitted(self, target: Array, predictions: Array) -> RobustScale:
         """A good model of a skewed target's mean predicts above its median, and must not lose by that."""
@@ -70,15 +77,21 @@ class RobustScale:
     def of_target(self, values: Array) -> Array:
         return np.asarray(np.arcsinh((values - self.centre) / self.unit).clip(-self.cap, self.cap))
 
-    def errors(self, scaled_target: Array, predictions: Array) -> Array:
-        """A prediction beyond the cap is right for a target that is there too, and is else not capped."""
+    def errors(self, target: Array, predictions: Array) -> Array:
+        """A far row that is predicted as a typical one costs as much as it costs a constant."""
+        wanted = self.of_target(target)
         scaled = self.intercept + self.slope * np.arcsinh((predictions - self.centre) / self.unit)
-        is_beyond_too = (np.abs(scaled_target) >= self.cap) & (scaled * np.sign(scaled_target) > self.cap)
-        return np.where(is_beyond_too, 0, scaled - scaled_target)
+        errors, is_far = scaled - wanted, np.abs(wanted) >= min(self.cap, math.asinh(FAR))
+        predicted = self.unit * np.sinh(scaled[is_far].clip(-_LARGEST, _LARGEST))
+        relative = np.arcsinh(predicted / (target[is_far] - self.centre) - 1) / math.asinh(1)
+        errors[is_far] = (wanted[is_far] - self.mean) * relative
+        return np.asarray(errors)
 
 
 def _centre_and_unit(target: Array) -> tuple[float, float]:
-    """The median, and the median distance from it. Rows at the median are left out, as zeros can be most."""
+    """The median, and the typical distance from it."""
     centre = float(np.median(target))
     distances = np.abs(target[target != centre] - centre)
-    return centre, float(np.median(distances)) if len(distances) else 1.0
+    # Where most rows are 0, the large ones can be half of the others.
+    quantile = 0.5 if 2 * len(distances) > len(target) else 0.25
+    return centre, float(np.quantile(distances, quantile)) if len(distances) else 1.0

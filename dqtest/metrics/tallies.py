@@ -99,7 +99,7 @@ class RegressionTally(Tally):
         terms = [*first, truth, truth**2, error**2, error, error * self._inverse[rows]]
         if self.scale:
             scaled = self._scaled[rows] * first[KEPT]
-            miss = self.scale.errors(scaled, answers.values) * first[KEPT]
+            miss = self.scale.errors(self.truth[rows], answers.values) * first[KEPT]
             terms += [scaled, scaled**2, miss**2]
         return np.column_stack(terms)
 

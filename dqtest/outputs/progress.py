@@ -7,12 +7,15 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from dqtest.scope import SCREEN
+
 DELAY = 1.0  # seconds
 
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[..., None]]:
-    if not (sys.stderr and sys.stderr.isatty()):
+    screen = SCREEN.get() or sys.stderr
+    if not (screen and screen.isatty()):
         yield lambda *_, **__: None
         return
     from rich import progress
@@ -23,9 +26,10 @@ def progress_bar() -> Iterator[Callable[..., None]]:
         progress.BarColumn(),
         progress.MofNCompleteColumn(),
         progress.TimeElapsedColumn(),
-        console=Console(stderr=True),
+        console=Console(file=screen),
         transient=True,
         redirect_stdout=False,
+        redirect_stderr=screen is sys.stderr,
     )
     task = bar.add_task("", total=None)
     timer = threading.Timer(DELAY, bar.start)

@@ -33,11 +33,16 @@ def section(audit: Audit, most: int = MOST_COLUMNS) -> Section:
         entries = [
             Entry(["-", "A clean row's prediction depends on which other rows are in its batch."], _ADVICE)
         ]
-    remark = f"{first_of(most, len(by_column))}with the share of the rows whose prediction changes"
+    remark = f"{first_of(most, len(by_column))}with the share of the clean rows whose prediction changes"
     return Section(TITLE, remark, ["Rows", "Finding"], entries)
 
 
 def _in_words(found: Spillover) -> str:
+    if not found.rows_moved:
+        return (
+            f"A row with a fault in {listing(found.columns)} ({found.fault}) gets a prediction that "
+            "depends on the rest of its batch. Clean rows keep theirs."
+        )
     return (
         f"Corrupting {listing(found.columns)} in {count(found.rows_corrupted, 'row')} ({found.fault}) "
         f"changes the predictions for {count(found.rows_moved, 'other row')}."

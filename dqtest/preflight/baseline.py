@@ -25,7 +25,7 @@ from dqtest.options import Options
 from dqtest.preflight import checks
 from dqtest.preflight.cleaner import InFront
 from dqtest.preflight.dataset import Dataset
-from dqtest.preflight.entities import choose_entities, choose_stretches
+from dqtest.preflight.entities import INDEX, choose_entities, choose_stretches
 from dqtest.preflight.feeding import Feed, fails_on_clean_data, find_feed, settle_readings
 from dqtest.preflight.lost_missing import refuse_lost_missing
 from dqtest.preflight.meaning import find_task, own_classes
@@ -33,6 +33,7 @@ from dqtest.preflight.numeric_codes import listed_codes, probed_codes
 from dqtest.preflight.overlap import in_training
 from dqtest.preflight.roles import find_roles
 from dqtest.preflight.rows import read_context, read_rows, require_rows
+from dqtest.preflight.sampling import needs_stretches
 from dqtest.preflight.spelling import require_harmless_spelling
 from dqtest.preflight.target_scale import require_the_targets_scale
 from dqtest.preflight.training import read_training
@@ -80,8 +81,7 @@ def score_baseline(given: Any, data: Any, options: Options, usual_metric: str | 
     bare, cleaner = with_one_output(adapt(loaded), options.output_column), InFront(options)
     model = cleaner.seen_through(bare)
     predict = answering_method(model, options.threshold)
-    reader = read_rows(model, model.stock, data, options, inferences)
-    reader, target, feed = _feed(model, predict, cleaner.on_trial(model), reader, options, inferences)
+    reader, target, feed = _read(model, predict, cleaner.on_trial(model), data, options, inferences)
     repeats = checks.answers_repeat(feed.through(predict), feed.frame, feed.answer, model.stock)
     if repeats:
         feed = settle_readings(feed, predict, model.stock)
@@ -166,6 +166,27 @@ def score_baseline(given: Any, data: Any, options: Options, usual_metric: str | 
         feed.through,
         feed.container.convert,
     )
+
+
+def _read(
+    model: Model, predict: Predict, front: Front, data: Any, options: Options, inferences: list[Inference]
+) -> tuple[Reader, Hashable | None, Feed]:
+    """As `_feed`, on a sample of the kind that the model needs."""
+    said: list[Inference] = []
+    reader, sampled_by = read_rows(model, model.stock, data, options, said)
+    named, target, feed = _feed(model, predict, front, reader, options, said)
+    is_whole = set(sampled_by) <= {*named.frame, *named.frame.index.names, INDEX}
+    if (
+        sampled_by
+        and is_whole
+        and not model.stock
+        and needs_stretches(feed, predict, named.frame, sampled_by)
+    ):
+        said = []
+        reader, _ = read_rows(model, False, data, options, said, whole_entities=False)
+        named, target, feed = _feed(model, predict, front, reader, options, said)
+    inferences += said
+    return named, target, feed
 
 
 def _feed(

@@ -50,7 +50,7 @@ def read_dataset(
     trains: Callable[[Dataset], bool],
 ) -> Dataset:
     """Where a column can be read in several ways, the first on which the model `trains` is taken."""
-    reader = read_rows(model, is_row_wise, data, options, inferences)
+    reader, _ = read_rows(model, is_row_wise, data, options, inferences)
     dropped = [find_column(reader.frame.columns, name) for name in options.drop]
     offered = (name for name in reader.frame.columns if name not in dropped)
     reader = reader.on(reader.frame.rename(columns=respellings(offered, model.names or [])))

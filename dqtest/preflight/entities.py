@@ -19,6 +19,8 @@ from dqtest.table.names import find_column
 from dqtest.table.table import Table
 from dqtest.words import count
 
+INDEX = "the index"  # where it has no name
+
 
 def choose_entities(
     table: Table,
@@ -64,8 +66,8 @@ def untyped_columns(data: pd.DataFrame) -> list[Column]:
     """With the levels of an index, and with text as numbers where all of it is."""
     named = [(name, values) for name, values in data.items()]
     for place, name in enumerate(data.index.names):
-        if name is not None:
-            named.append((name, data.index.get_level_values(place).to_series()))
+        if name is not None or (data.index.nlevels == 1 and data.index.has_duplicates):
+            named.append((INDEX if name is None else name, data.index.get_level_values(place).to_series()))
     return [Column(name, _as_numbers(values)) for name, values in named]
 
 

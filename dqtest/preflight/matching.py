@@ -52,8 +52,8 @@ def match_labels(
     strays = counts[~is_known].sum()
     if not never_seen.any() and len(own) == 2:
         raise DqtestError(
-            f"The model has two classes, {_some(own)}, but {target} has others, such as "
-            f"{_some_of(labels[~is_known][:1], given, target)}, in {count(strays, 'row')}.",
+            f"The model has two classes, {_some(own)}, but {target} has others in {count(strays, 'row')}: "
+            f"{_some_of(labels[~is_known], given, target)}.",
             "Correct them, name them as gaps with --na-values, or check --target.",
         )
     if not never_seen.any() or strays <= _STRAY_SHARE * (counts.sum() - counts.max()):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ from dqtest.table.edits import fitted_to, with_columns
 from dqtest.table.table import Table
 
 _ROWS = 200
+_MOST_FRACTIONAL_CODES = 30  # such as the sections 1.1 and 2.3
 _LARGEST_CODE = 2**50  # beyond it, a float has no halves
 
 
@@ -46,8 +48,8 @@ def probed_codes(
 
     def trials(column: Column) -> Iterator[pd.DataFrame]:
         far, own = np.full(len(rows), _unseen(column)), column.numbers[rows]
-        between = np.where(own < column.finite.max(), own + 0.5, own - 0.5)
-        for values in (far, -far, between):
+        step = min(np.diff(np.unique(column.finite)).min(initial=1), 1) * (own < column.finite.max())
+        for values in (far, -far, own + 0.05 * step, own + 0.45 * step):
             cells = fitted_to(pd.Series(values, frame.index), column.values)
             yield with_columns(frame, {column.name: cells})
 
@@ -59,9 +61,9 @@ def probed_codes(
     found, clean = {}, system.predict(frame)
     results = system.predict_each(trial for column in columns for trial in trials(column))
     for column in columns:
-        above, below, between = next(results), next(results), next(results)
+        above, below, *between = islice(results, 4)
         # A quantity has an effect of its own between two values, or differs at its two ends.
-        is_looked_up = alike(between, above) or alike(between, clean)
+        is_looked_up = alike(*between)
         has_a_default = len(column.counts) > 2 and alike(above, below)
         if is_looked_up and not alike(above, clean) and (isinstance(above, Failure) or has_a_default):
             found[column.name] = _unseen(column)
@@ -72,7 +74,8 @@ def _could_be_codes(column: Column) -> bool:
     if column.kind is not Kind.NUMBER or not 1 < len(column.counts) <= len(column) / 2:
         return False
     numbers: Array = column.finite
-    return bool(len(numbers) and not (numbers % 1).any() and np.abs(numbers).max() < _LARGEST_CODE)
+    is_plausible = len(column.counts) <= _MOST_FRACTIONAL_CODES or not (numbers % 1).any()
+    return bool(len(numbers) and is_plausible and np.abs(numbers).max() < _LARGEST_CODE)
 
 
 def _unseen(column: Column) -> int:

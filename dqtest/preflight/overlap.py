@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from pandas.util import hash_array
 
-from dqtest.arrays import Array, Mask
+from dqtest.arrays import Array, Mask, ratio
 from dqtest.options import Options
 from dqtest.preflight.feeding import Feed
 from dqtest.preflight.training import read_like
@@ -24,6 +24,7 @@ from dqtest.table.fingerprints import mixed
 Rounding = Callable[[Array], Array]
 
 _ROWS_FOR_DIGITS = 1000
+_SINGLE_PRECISION = 1e-7
 
 
 def in_training(feed: Feed, options: Options) -> Mask:
@@ -50,11 +51,16 @@ def _coarser_rounding(first: pd.Series[Any], second: pd.Series[Any]) -> Rounding
     if not all(holds_plain_numbers(values) and values.notna().any() for values in (first, second)):
         return None
     sides = [values.dropna().to_numpy(dtype=float)[:_ROWS_FOR_DIGITS] for values in (first, second)]
-    for rounding in _ROUNDINGS:
-        unchanged = [np.allclose(rounding(side), side, rtol=1e-7, atol=0) for side in sides]
-        if any(unchanged):
-            return None if all(unchanged) else rounding
-    return None
+
+    def change(rounding: Rounding) -> float:
+        """Of the finer side; 0 unless the other one is rounded so already."""
+        least, most = sorted(
+            float(np.abs(ratio(rounding(side), side)[side != 0] - 1).max(initial=0)) for side in sides
+        )
+        return most if least <= _SINGLE_PRECISION < most else 0
+
+    coarsest = max(_ROUNDINGS, key=change)
+    return coarsest if change(coarsest) else None
 
 
 def _to_decimals(digits: int, numbers: Array) -> Array:

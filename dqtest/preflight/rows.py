@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -20,10 +21,18 @@ from dqtest.table.table import MIN_ROWS
 
 
 def read_rows(
-    model: Model, is_row_wise: bool, data: Any, options: Options, inferences: list[Inference]
-) -> Reader:
+    model: Model,
+    is_row_wise: bool,
+    data: Any,
+    options: Options,
+    inferences: list[Inference],
+    whole_entities: bool = True,
+) -> tuple[Reader, Sequence[Hashable]]:
+    """The rows, and the columns by which whole entities were sampled, if they were."""
     source = open_data(data, model.names or model.inner_names, options)
-    frame = take_sample(source, model, is_row_wise, options, inferences)
+    frame, sampled_by = take_sample(
+        source, model, is_row_wise, options if whole_entities else replace(options, entity="none"), inferences
+    )
     inferences += dict.fromkeys(source.inferences)  # it may have been read twice
     wanted = {*(model.names or ()), options.target, *options.context} - {None, *frame.columns}
     if in_index := [name for name in frame.index.names if name in wanted]:
@@ -31,7 +40,7 @@ def read_rows(
     require_rows(len(frame), "rows")
     for name, _ in options.types:
         find_column(frame.columns, name)
-    return Reader(frame, source, options)
+    return Reader(frame, source, options), sampled_by
 
 
 def read_context(reader: Reader, expected: Mapping[Hashable, Expected], options: Options) -> pd.DataFrame:

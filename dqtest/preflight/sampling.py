@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from dqtest.arrays import Array, generator
+from dqtest.arrays import Array, Mask, generator
 from dqtest.errors import listing
 from dqtest.inference import Inference
 from dqtest.options import Options
-from dqtest.preflight.entities import untyped_columns
+from dqtest.preflight.entities import INDEX, untyped_columns
+from dqtest.preflight.feeding import Feed
+from dqtest.system.calling import Predict, ask
 from dqtest.system.families.model import Model, coded_columns
 from dqtest.table.dependence import LEAST_ENTITIES, find_entities
 from dqtest.table.files.source import Keys, Source
@@ -19,26 +22,59 @@ from dqtest.table.fingerprints import row_hashes
 from dqtest.table.names import find_column
 
 _STRETCHES = 20  # few, since a lag feature is wrong at the start of each
+_SLIGHT = 0.01  # of the predictions, or of their spread
 _ENOUGH_ENTITIES = 8 * LEAST_ENTITIES
+
+
+class Sample(NamedTuple):
+    frame: pd.DataFrame
+    entities: Sequence[Hashable] = ()  # the columns by which whole entities were taken, if they were
 
 
 def take_sample(
     source: Source, model: Model, is_row_wise: bool, options: Options, inferences: list[Inference]
-) -> pd.DataFrame:
+) -> Sample:
     """Whole entities if there are any; else random rows, or stretches if the model may look across rows."""
     frame, total = source.sample(options.max_rows, options.seed)
     if total <= len(frame):
-        return frame
-    how, by = "at random", _entity_columns(frame, model, len(frame) / total, options)
+        return Sample(frame)
+    sample, how = Sample(frame), "at random"
+    by = _entity_columns(frame, model, len(frame) / total, options)
     # Of a few huge entities, whole ones would be too few to tell anything by.
     if by and len(np.unique(_hashes(frame, by))) * len(frame) / total >= _ENOUGH_ENTITIES:
-        frame = source.lowest(options.max_rows, _by_entity(by, options.seed))[0]
+        sample = Sample(source.lowest(options.max_rows, _by_entity(by, options.seed))[0], by)
         how = f"at random, with all the rows of each {listing(by)}"
     elif not is_row_wise:
-        frame = source.lowest(options.max_rows, _by_stretch(options.max_rows, total, options.seed))[0]
+        sample = Sample(
+            source.lowest(options.max_rows, _by_stretch(options.max_rows, total, options.seed))[0]
+        )
         how = f"in {_STRETCHES} stretches, since the model may look at the rows next to each"
-    inferences.append(Inference(f"{len(frame):,} of the {total:,} rows are taken {how}.", "--max-rows"))
-    return frame
+    inferences.append(
+        Inference(f"{len(sample.frame):,} of the {total:,} rows are taken {how}.", "--max-rows")
+    )
+    return sample
+
+
+def needs_stretches(feed: Feed, predict: Predict, rows: pd.DataFrame, by: Sequence[Hashable]) -> bool:
+    """Whether leaving out entities moves more predictions than leaving out a stretch, as under a lag feature.
+
+    `rows` are the feed's, as they were read.
+    """
+
+    def moved(kept: Mask) -> float:
+        try:
+            part = ask(feed.through(predict), feed.frame[kept])
+        except Exception:
+            return np.inf
+        positions = np.flatnonzero(kept)[part.rows]
+        is_answered = np.isin(positions, feed.answer.rows)
+        before = feed.answer.values[pd.Index(feed.answer.rows).get_indexer(pd.Index(positions[is_answered]))]
+        after = part.values[is_answered]
+        return float(np.mean(np.abs(before - after) if before.dtype.kind == "f" else before != after))
+
+    hashes = _hashes(rows, by)
+    scale = feed.answer.values.std() if feed.answer.values.dtype.kind == "f" else 1
+    return moved(hashes < np.median(hashes)) > moved(np.arange(len(rows)) < len(rows) / 2) + _SLIGHT * scale
 
 
 def _entity_columns(
@@ -54,8 +90,11 @@ def _entity_columns(
 
 def _hashes(frame: pd.DataFrame, by: Sequence[Hashable]) -> Array:
     """As floats or text, since one chunk may hold as integers what another, with a missing id, does not."""
-    named = frame if set(by) <= set(frame.columns) else frame.reset_index()
-    columns = (named[name] for name in by)
+    levels = {INDEX if name is None else name: place for place, name in enumerate(frame.index.names)}
+    columns = (
+        frame[name] if name in frame else frame.index.get_level_values(levels[name]).to_series()
+        for name in by
+    )
     return row_hashes(values.astype(float if values.dtype.kind in "iuf" else str) for values in columns)
 
 

@@ -69,8 +69,10 @@ class Comparer:
             for each in scenarios:
                 if self._judge.is_worse(each, accepted):
                     yield each, Verdict.FAIL
+                elif self._judge.is_unsettled(each) or self._judge.may_be_new(each):
+                    yield each, Verdict.INCONCLUSIVE
                 else:
-                    yield each, Verdict.INCONCLUSIVE if self._judge.is_unsettled(each) else Verdict.PASS
+                    yield each, Verdict.PASS
 
     def comparison(self, old: str, new: str, above_the_gate_rate: bool) -> Comparison:
         changes, unchanged = [], 0
@@ -154,6 +156,13 @@ class Comparer:
             said.append("The system answers for {} of the clean rows, and did for {}.".format(*shares))
         if said:
             return replace(comparison, verdict=Verdict.FAIL, reason=" ".join(said))
+        if doubtful := dict.fromkeys(finding_id(it) for it, _ in self.verdicts if self._judge.may_be_new(it)):
+            reason = (
+                f"The model has changed, and is over the budget in {listing(doubtful, limit=3)}. The "
+                "snapshot measured losses from 0, so it cannot tell whether that is new. Record it again "
+                "with the old model."
+            )
+            return replace(comparison, verdict=Verdict.INCONCLUSIVE, reason=reason)
         if undecided := [each for each, verdict in self.verdicts if verdict is Verdict.INCONCLUSIVE]:
             total = count(sum(each.gate is not None for each, _ in self.verdicts), "gated scenario")
             reason = unsettled(undecided, total, self._audit.rows, None).reason
@@ -225,7 +234,8 @@ class Comparer:
 
     def _notes(self) -> Iterator[str]:
         before, audit = self._before, self._audit
-        if self._judge.room > 1:
+        unlisted = (it for it, _ in self.verdicts if it.outcome.is_harmful and not self._judge.record_of(it))
+        if self._judge.room > 1 and any(unlisted):
             yield (
                 f"The snapshot measured a loss from 0, and so accepts up to "
                 f"{percent(self._judge.room * audit.options['budget'])} of {audit.skill_title} "

@@ -6,8 +6,10 @@ from dataclasses import replace
 
 from dqtest.arrays import ROUNDING
 from dqtest.corruptions.catalogue import CATALOGUE
+from dqtest.results.outcomes import Outcome
 from dqtest.results.records import Audit, Harm, Scenario
 from dqtest.results.snapshot import Snapshot
+from dqtest.results.verdict import outcome_of
 
 
 def skill_of(before: Snapshot, audit: Audit) -> float:
@@ -40,6 +42,37 @@ def converted(before: Snapshot, audit: Audit) -> Snapshot:
         for name, accepted in before.findings.items()
     }
     return before if factor == 1 else replace(before, findings=findings)
+
+
+def in_r2(audit: Audit, other: Audit) -> Audit:
+    """An audit in robust R², with its losses in the R² of the `other`. Any other is returned as it is.
+
+    R² has no interval of its own there, so a loss keeps its relative error, and at least the other's error.
+    """
+    baseline = audit.baseline.get("r2")
+    if (audit.metric, other.metric) != ("robust_r2", "r2") or not baseline:
+        return audit
+    errors = {scenario.id: scenario.uncertainty.error for scenario in other.scenarios if scenario.uncertainty}
+
+    def convert(scenario: Scenario) -> Scenario:
+        score, spread = scenario.metrics.get("r2"), scenario.uncertainty
+        if score is None or spread is None or scenario.outcome is Outcome.CAUGHT:
+            return scenario
+        loss = (baseline - score) / abs(baseline)
+        relative_error = spread.error / max(abs(scenario.loss or 0), spread.error)
+        spread = replace(spread, error=max(relative_error * abs(loss), errors.get(scenario.id, 0)), lean=0)
+        outcome = outcome_of(loss, scenario.coverage, scenario.budget, audit.options["min_coverage"])
+        return replace(
+            scenario, loss=loss, uncertainty=spread, interval=list(spread.bounds(loss)), outcome=outcome
+        )
+
+    return replace(
+        audit,
+        metric=other.metric,
+        metric_title=other.metric_title,
+        baseline_error=other.baseline_error,
+        scenarios=list(map(convert, audit.scenarios)),
+    )
 
 
 def was_never_tried(scenario: Scenario, before: Snapshot, audit: Audit) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import cached_property
 
 from scipy.special import stdtrit
 
@@ -78,11 +79,34 @@ class Judge:
             return True
         if Outcome.SILENT not in self._fail_on or scenario.loss is None or scenario.uncertainty is None:
             return False
-        if scenario.uncertainty.bounds(scenario.loss, self._tail)[0] <= self.room * allowed_loss(scenario):
+        if scenario.uncertainty.bounds(scenario.loss, self._tail)[0] <= self._accepted(scenario):
             return False
         if not accepted or record is None or record.loss is None:
             return True
         return scenario.loss - record.loss > self._noise(scenario, record)
+
+    def may_be_new(self, scenario: Scenario) -> bool:
+        """Whether it blocks by today's measure, where the snapshot's release would not have listed it.
+
+        If the model has changed, nothing can say whether it had that loss before.
+        """
+        is_unlisted = self.room > 1 and self.record_of(scenario) is None and scenario.gate is not None
+        fails = is_unlisted and verdict_on(scenario, self._fail_on, self._tail) is Verdict.FAIL
+        return fails and self._has_changed
+
+    @cached_property
+    def _has_changed(self) -> bool:
+        before, audit = self._before, self._audit
+        records = {id: harm for found in before.findings.values() for id, harm in found.scenarios.items()}
+        pairs = [(before.baseline, audit.baseline[audit.metric])]
+        pairs += [(records[it.id].loss or 0, it.loss) for it in audit.scenarios if it.id in records]
+        return not all(
+            math.isclose(was, now or 0, rel_tol=1e-3, abs_tol=1e-4 * self.room) for was, now in pairs
+        )
+
+    def _accepted(self, scenario: Scenario) -> float:
+        """The loss that it may have had without being a finding."""
+        return allowed_loss(scenario) * (self.room if self.record_of(scenario) is None else 1)
 
     def is_better(self, scenario: Scenario, record: Harm) -> bool:
         if not is_harmful(record, scenario) or scenario.loss is None or record.loss is None:
@@ -94,13 +118,16 @@ class Judge:
         """Whether its interval, undecided as before, now reaches twice as far."""
         if scenario.gate is None or verdict_on(scenario, self._fail_on, self._tail) is Verdict.PASS:
             return False
-        if self._before.snapshot_version == 1 and self._audit.entities and self._same_rows:
-            return False  # its release took these very rows for independent
         record = self.record_of(scenario)
+        if self._before.snapshot_version == 1 and self._audit.entities and self._same_rows:
+            # Its release took these very rows for independent, so the wider interval alone is no news.
+            accepted = max((record and record.loss) or 0, self._accepted(scenario))
+            if scenario.loss is not None and scenario.loss <= accepted + RETRAINING * allowed_loss(scenario):
+                return False
         if scenario.interval is None:
             return scenario.outcome is Outcome.SILENT and (record is None or record.error is not None)
         reached = (record.loss or 0) + 2 * (record.error or 0) if record else 0
-        return scenario.interval[1] > 2 * max(reached, PASS_BUDGETS * self.room * allowed_loss(scenario))
+        return scenario.interval[1] > 2 * max(reached, PASS_BUDGETS * self._accepted(scenario))
 
     def _noise(self, scenario: Scenario, record: Harm) -> float:
         now = scenario.uncertainty

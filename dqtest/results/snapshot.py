@@ -87,6 +87,8 @@ def is_harmful(harm: Harm, scenario: Scenario) -> bool:
 def of_everything(audit: Audit) -> Snapshot:
     """An audit with all of its scenarios, to compare another one with."""
     snapshot = _empty(audit)
+    if audit.constant is None:
+        snapshot.snapshot_version = 1  # it is of that release
     for scenario in audit.scenarios:
         if scenario.outcome is not Outcome.NOT_APPLICABLE:
             _add(snapshot, scenario)

@@ -80,10 +80,12 @@ class System:
         if isinstance(self._attempt(clean[:_CONTROL_ROWS]), Predictions):
             return
         if isinstance(failure := self._attempt(clean), Failure):  # it may need a large batch
+            fix = "If it calls a server, check that it is up, and run again. If one bad batch breaks it "
+            fix += "for all later ones, mend that: --debug shows the errors."
+            if failure.is_cut_short:
+                fix = f"Give a longer --timeout if it ran out of time. {fix}"
             raise DqtestError(
-                f"During the audit the model stopped working, on clean rows too ({failure.reason}).",
-                "If it calls a server, check that it is up, and run again. If one bad batch breaks it for "
-                "all later ones, mend that: --debug shows the errors.",
+                f"The model worked at first, and now fails on the clean data ({failure.reason}).", fix
             )
 
     def _predict_together(self, frames: list[pd.DataFrame]) -> Iterator[Predictions | Failure]:

@@ -26,15 +26,16 @@ _OWNER = re.compile(
     r"|participant|merchant|session)_?(id|no|nr|num|number|key|code|name)?"
 )
 _ID = re.compile(r"(.*_)?(id|uid|guid|uuid)|id_.*")
-_MANY_VALUES, _FINE_VALUES, _MOST_CATEGORIES = 30, 20, 100
+_MANY_VALUES, _FINE_VALUES, _MOST_CATEGORIES = 20, 20, 100
 _LARGEST_SHARE = 0.25  # a value that more rows hold is a default, such as 0 or "guest"
 _LEAST_REPEATS = 1.1  # rows in the entity of a typical row
-_LEAST_DESIGN_EFFECT = 1.8
+_LEAST_DESIGN_EFFECT, _CLEARLY_NOISIER = 1.8, 1.3
 _LEAST_CORRELATION, _STRONG_CORRELATION = 0.1, 0.5
 _BY_CHANCE = 1e-6
 _MOST_KEYS, _MOST_PAIRED, _MOST_EVIDENCE = 30, 5, 50  # columns
 _MOST_GROUPS, _MOST_ROWS = 500, 5000
-_STRETCHES, _LEAST_STRETCH = 80, 5
+_STRETCHES = 18  # few, so that each outlasts what makes its rows alike
+_LEAST_WINDOWS, _SHORTEST_WINDOW = 40, 5
 
 
 def find_entities(
@@ -50,9 +51,28 @@ def find_entities(
     on. `sampled` is the share of the data's rows that these are, if they were drawn one by one.
     """
     evidence = [*filter(None, [target]), *filter(_is_fine, inputs)][:_MOST_EVIDENCE]
-    ids = [found for column in (*others, *inputs) if (found := _by_id(column, sampled))]
-    if ids:
-        return max(ids, key=lambda found: sum(found.design_effect(it.quantiles) for it in evidence))
+
+    def noisiness(found: Entities) -> float:
+        return float(np.mean([found.design_effect(column.quantiles) for column in evidence] or [1]))
+
+    ids = filter(None, (_by_id(column, column.name in categories, sampled) for column in (*others, *inputs)))
+    by_id = max(ids, key=noisiness, default=None)
+    if by_id and _OWNER.fullmatch(snake_case(str(by_id.by[0]))) and noisiness(by_id) > _CLEARLY_NOISIER:
+        return by_id
+    # The id may be of products or orders, while the customers have none.
+    by_values = _by_values(inputs, others, evidence, categories, sampled)
+    if by_id and by_values and noisiness(by_values) > _CLEARLY_NOISIER * noisiness(by_id):
+        return by_values
+    return by_id or by_values
+
+
+def _by_values(
+    inputs: Sequence[Column],
+    others: Sequence[Column],
+    evidence: Sequence[Column],
+    categories: Collection[Hashable],
+    sampled: float,
+) -> Entities | None:
     keys = [column for column in (*others, *inputs) if column.name not in categories and _repeats(column)]
     keys = [column for column in keys if _rows_together(column.counts, sampled) >= _LEAST_DESIGN_EFFECT]
     keys = sorted(keys, key=lambda column: -len(column.counts))[:_MOST_KEYS]
@@ -76,14 +96,13 @@ def find_entities(
 def find_stretches(columns: Sequence[Column], order: Array) -> Entities | None:
     """Runs of rows, where those that follow each other in `order` are alike and not merely sorted."""
     evidence = list(filter(_is_fine, columns))[:_MOST_EVIDENCE]
-    length = _LEAST_STRETCH
-    while evidence and length * _STRETCHES <= len(order):
+    length = _SHORTEST_WINDOW
+    while evidence and length * _LEAST_WINDOWS <= len(order):
         rows = np.arange(0, min(len(order) // length, _MOST_GROUPS) * length, max(length // 10, 1))
         ranks = np.column_stack([column.quantiles[order[rows]] for column in evidence])
-        # A file that is sorted by class jumps a few times, which the trimming ignores.
-        if _excess_correlation(rows // length, ranks, trimmed=0.15) >= _LEAST_CORRELATION:
+        if _excess_correlation(rows // length, ranks, may_be_sorted=True) >= _LEAST_CORRELATION:
             return stretches(order, _STRETCHES)
-        length *= 4
+        length *= 2
     return None
 
 
@@ -95,13 +114,16 @@ def is_named_as_an_id(name: Hashable) -> bool:
     return any(pattern.fullmatch(snake_case(str(name))) for pattern in (_OWNER, _ID))
 
 
-def _by_id(column: Column, sampled: float) -> Entities | None:
+def _by_id(column: Column, is_category: bool, sampled: float) -> Entities | None:
     if not is_named_as_an_id(column.name) or column.kind not in (Kind.NUMBER, Kind.CATEGORY):
         return None
-    # A few values of region_id are categories, and a few patients are still patients.
-    least = LEAST_ENTITIES if _OWNER.fullmatch(snake_case(column.label)) else _MANY_VALUES
-    if len(column.counts) < least or _has_fractions(column):
+    if len(column.counts) < LEAST_ENTITIES or _has_fractions(column):
         return None
+    # A few numbered patients are still patients, but a few regions, or ios and android, are categories.
+    if len(column.counts) < _MANY_VALUES:
+        is_numbered = all(re.search(r"\d", str(level)) for level in column.levels)
+        if is_category or not (is_numbered and _OWNER.fullmatch(snake_case(column.label))):
+            return None
     is_default = (column.counts > _LARGEST_SHARE * len(column)) & (len(column.counts) >= _MANY_VALUES)
     found = Entities.of(np.where(is_default[column.codes], -1, column.codes), (column.name,))
     return found if _rows_together(found.sizes, sampled) >= _LEAST_REPEATS else None
@@ -168,7 +190,7 @@ def _correlation_within(key: Column, columns: Sequence[Column]) -> float:
     return _excess_correlation(groups, np.column_stack([column.quantiles[rows] for column in columns]))
 
 
-def _excess_correlation(groups: Array, ranks: Array, trimmed: float = 0) -> float:
+def _excess_correlation(groups: Array, ranks: Array, may_be_sorted: bool = False) -> float:
     """The highest share of a column's variance that sets groups apart from the next group; 0 if by chance.
 
     `groups` count up in the key's order, and `ranks` has a column for each column of the data.
@@ -177,8 +199,13 @@ def _excess_correlation(groups: Array, ranks: Array, trimmed: float = 0) -> floa
     means = csr_array((1 / sizes[groups], (groups, np.arange(rows)))) @ ranks
     within = ((ranks - means[groups]) ** 2).sum(axis=0) / (rows - len(sizes))
     weights = 1 / (1 / sizes[1:] + 1 / sizes[:-1])
-    steps = np.diff(means, axis=0) ** 2 * weights[:, None]
-    between = np.minimum(steps, np.quantile(steps, 1 - trimmed, axis=0)).mean(axis=0)
+    rises = np.diff(means, axis=0)
+    if may_be_sorted:
+        # Such a column rises steadily, and falls back a few times if it is sorted within classes.
+        rises -= np.median(rises, axis=0)
+        rises = rises.clip(*np.quantile(rises, [0.15, 0.85], axis=0))
+    steps = rises**2 * weights[:, None]
+    between = steps.mean(axis=0)
     # Steps that share a group are correlated, which leaves two thirds of their degrees of freedom.
     is_significant = between > within * fdtri(2 / 3 * len(steps), rows - len(sizes), 1 - _BY_CHANCE)
     shares = ratio((between - within) / (2 * weights.mean()), ranks.var(axis=0))
