@@ -20,8 +20,8 @@ set setting shape shapes should size small some string strings such support supp
 this time timed timeout to together tokenizing too training transform truth type types ufunc unable
 unavailable unexpected unhashable unknown unseen unsupported up used valid value values was were when which
 while with within without wrong zero bool bytes dict float int list str tuple float16 float32 float64 int8
-int16 int32 int64 uint8 datetime64 isnan isfinite None NoneType NA NAType NaN NaNs NaT True False DataFrame
-Series Categorical Timestamp X y < > <= >= + - * /
+int16 int32 int64 uint8 datetime64 mean median most_frequent isnan isfinite None NoneType NA NAType NaN NaNs
+NaT True False DataFrame Series Categorical Timestamp X y < > <= >= + - * /
 """
 ERROR_WORDS = frozenset([*_WORDS.split(), ""])
 # What people and spreadsheets write in a cell that has no value.

@@ -73,7 +73,7 @@ def test_a_loss_that_the_snapshot_could_not_list_is_in_doubt_once_the_model_chan
     model, frame, options = setting("roc_auc")
 
     def changed(rows):
-        return model(rows.assign(z=1.5 * rows["z"].fillna(2.6)))
+        return model(rows.assign(z=1.5 * rows["z"].fillna(3.5)))
 
     report = dqtest.audit(changed, frame, snapshot=STORED / "roc_auc.snapshot.json", **options)
     assert report.verdict == "inconclusive" and "z|missing" in report.result.reason

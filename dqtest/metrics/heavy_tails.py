@@ -12,6 +12,7 @@ from dqtest.arrays import Array
 FAR = 10  # typical distances from the median; a normal target has one row in 60 billion beyond that
 _MOST_VARIANCE = 0.5
 _LEAST_CAP = 1.5
+_WORST = 3  # times the error of a constant, so that one far row cannot dominate either
 _LARGEST = 300  # whose sinh is still a float
 
 
@@ -84,7 +85,7 @@ class RobustScale:
         errors, is_far = scaled - wanted, np.abs(wanted) >= min(self.cap, math.asinh(FAR))
         predicted = self.unit * np.sinh(scaled[is_far].clip(-_LARGEST, _LARGEST))
         relative = np.arcsinh(predicted / (target[is_far] - self.centre) - 1) / math.asinh(1)
-        errors[is_far] = (wanted[is_far] - self.mean) * relative
+        errors[is_far] = (wanted[is_far] - self.mean) * relative.clip(-_WORST, _WORST)
         return np.asarray(errors)
 
 
