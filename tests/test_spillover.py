@@ -72,6 +72,11 @@ def test_independent_rows_are_said_to_be(engine):
     assert report.result.row_independent is True and "other row" not in str(report)
 
 
+def test_rounding_that_follows_the_batch_s_size_is_no_finding():
+    report = dqtest.audit(lambda rows: row_wise(rows) + 5e-9 * len(rows), readings(row_wise), **OPTIONS)
+    assert report.result.row_independent is True
+
+
 def test_a_sample_keeps_a_lag_feature_and_covers_a_sorted_file():
     model, seen = ACROSS_ROWS["lag"], []
     frame = readings(model, 20_000).assign(place=np.linspace(0, 1, 20_000))

@@ -76,7 +76,8 @@ class Bench:
         return first.agree_with(second, self.scorer.tally.spread)
 
     def differ(self, first: Predictions, second: Predictions) -> Mask:
-        return first.moved_from(second, self.scorer.tally.spread)
+        """By enough to tell the user of: a network in single precision rounds more than `agree` allows."""
+        return first.moved_from(second, self.scorer.tally.spread, tolerance=1e-4)
 
     def reliance(self, columns: Sequence[Column], rows: Array) -> Iterator[Array]:
         """How far each of `rows` moves when a column is shuffled among them. It needs no labels."""
@@ -96,7 +97,7 @@ class Bench:
     def require_the_baseline_still(self) -> None:
         """A server that goes down behind a fallback raises nothing, and its defaults would pass for harm."""
         found = self.system.predict(self.table.frame)
-        if not (isinstance(found, Predictions) and self.agree(found, self.scorer.clean)):
+        if not isinstance(found, Predictions) or self.differ(found, self.scorer.clean).any():
             raise DqtestError(
                 "At the end of the audit, the model gives other predictions for the clean rows than at the "
                 "start, so its losses cannot be put down to the faults.",

@@ -73,7 +73,7 @@ def depends_on_the_batch(bench: Bench) -> bool:
     """Whether clean rows get other predictions when half of the rows are left out, and the rest shuffled."""
     rows = generator(bench.options.seed, "batch").permutation(bench.table.rows)[: bench.table.rows // 2]
     found = bench.system.predict(bench.table.frame.take(rows))
-    return isinstance(found, Predictions) and not bench.agree(found, bench.scorer.clean[rows])
+    return isinstance(found, Predictions) and bool(bench.differ(found, bench.scorer.clean[rows]).any())
 
 
 def _predict(bench: Bench, edits: Sequence[Edit], mask: Mask) -> Predictions | None:

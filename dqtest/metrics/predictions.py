@@ -40,14 +40,12 @@ class Predictions:
         differ: Mask = (self.values != others.values) | (self.kept != others.kept)
         return differ | (self.scores != others.scores).any(axis=1) if self.scores.size else differ
 
-    def moved_from(self, others: Predictions, scale: float) -> Mask:
+    def moved_from(self, others: Predictions, scale: float, tolerance: float = 1e-6) -> Mask:
         """By more than the rounding that the size of a batch can bring. `scale` is the values' spread."""
-        same = (self.kept == others.kept) & np.isclose(
-            self.values, others.values, rtol=1e-7, atol=1e-6 * scale
-        )
+        same = np.isclose(self.values, others.values, rtol=tolerance / 10, atol=tolerance * scale)
         if self.scores.size:
-            same &= np.isclose(self.scores, others.scores, rtol=1e-6, atol=1e-6).all(axis=1)
-        return np.asarray(~same)
+            same &= np.isclose(self.scores, others.scores, rtol=tolerance, atol=tolerance).all(axis=1)
+        return np.asarray(~same | (self.kept != others.kept))
 
     def agree_with(self, others: Predictions, scale: float) -> bool:
         return not self.moved_from(others, scale).any()

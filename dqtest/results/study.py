@@ -54,6 +54,7 @@ class Scored:
     condition: Condition
     draws: dict[str, Array]  # each measure, nr and loss; none if a repeat failed
     weight: float
+    drop: float | None  # in the main score, where treatments can be ranked by it
 
 
 def score_cell(trials: Trials, reference: Reference) -> Scored:
@@ -84,7 +85,10 @@ def score_cell(trials: Trials, reference: Reference) -> Scored:
         interval=interval_of(draws["loss"]) if draws else None,
         trained_on=float(np.mean(list(trials.trained_on.values()))) if trials.trained_on else None,
     )
-    return Scored(cell, trials.condition, draws, reference.weight)
+    # A rise in an error means something even where a constant would do better.
+    is_ranked = draws and (reference.has_skill or reference.scorer.direction < 0)
+    drop = finite(drops[:, 0].mean()) if is_ranked else None
+    return Scored(cell, trials.condition, draws, reference.weight, drop)
 
 
 def advise(scored: Sequence[Scored]) -> Iterator[Advice]:
@@ -170,11 +174,9 @@ def _grouped(items: Iterable[Scored], key: Callable[[Scored], Item]) -> dict[Ite
 def _wins(cells: Sequence[Scored]) -> Counter[str]:
     """Treatments with equal scores share a win."""
     wins: Any = Counter()
-    for rivals in _grouped(
-        (it for it in cells if it.cell.loss is not None), lambda it: it.condition
-    ).values():
-        least = min(it.cell.loss or 0 for it in rivals)
-        best = [it.cell.treatment for it in rivals if (it.cell.loss or 0) <= least + ROUNDING]
+    for rivals in _grouped((it for it in cells if it.drop is not None), lambda it: it.condition).values():
+        least = min(it.drop or 0 for it in rivals)
+        best = [it.cell.treatment for it in rivals if (it.drop or 0) <= least + ROUNDING]
         wins.update(dict.fromkeys(best, 1 / len(best)))
     return wins  # type: ignore[no-any-return]
 
