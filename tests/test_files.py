@@ -526,3 +526,73 @@ def test_a_partition_key_is_typed_as_the_model_takes_it(frame, are_numbers):
     frame.to_parquet("parts", partition_cols=["month"])
     expected = baseline_of(lambda rows: rows["income"] > 55, frame, target="churned")
     assert baseline_of(system, "parts", target="churned") == pytest.approx(expected)
+
+
+def amounts(rows=300):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"sales": rng.lognormal(3, 1, rows).round(2), "staff": rng.integers(1, 50, rows)})
+    return table.assign(name=[f"Firm {row}" for row in range(rows)])[["name", "sales", "staff"]]
+
+
+@pytest.mark.parametrize("label", ["", "All", "Overall total", "Gesamt", None])
+@pytest.mark.parametrize("settings", [{}, {"sep": ";", "decimal": ","}])
+def test_a_row_of_sums_is_a_total_whatever_it_begins_with(label, settings, monkeypatch):
+    monkeypatch.setattr("dqtest.table.files.source._CHUNK_CELLS", 1500)
+    table = amounts()
+    table.loc[300] = [label, table["sales"].sum().round(2), table["staff"].sum()]
+    assert len(rows_of(as_csv(table.drop(columns="name") if label is None else table, **settings))) == 300
+
+
+def test_a_huge_last_row_is_data_unless_it_holds_a_sum():
+    table = amounts()
+    table.loc[300] = ["Giant", 1e6, 10**5]
+    assert len(rows_of(as_csv(table))) == 301
+    table.loc[300, "staff"] = table["staff"][:300].sum()
+    with pytest.raises(dqtest.DqtestError, match="--footer-rows 1"):
+        rows_of(as_csv(table))
+
+
+ARFF_HEAD = "@relation r\n@attribute kind {'a, b',c}\n@attribute x numeric\n@data\n"
+
+
+@pytest.mark.parametrize("rows", ["'a, b'\t1\nc\t?", "'a, b'  1\nc ?", "'a, b',\t1, {1}\nc,?,{1.0}"])
+def test_arff_rows_with_tabs_spaces_or_weights_of_one(rows):
+    Path("data.arff").write_text(ARFF_HEAD + rows, "utf-8")
+    assert rows_of("data.arff").to_numpy().tolist() == [["a, b", "1"], ["c", ""]]
+
+
+@pytest.mark.parametrize("row", ["c,1, {2}", "c\t1\t{0.5}", "{0 c, 1 3}, {2}"])
+def test_arff_instance_weights_are_named(row):
+    Path("data.arff").write_text(ARFF_HEAD + row, "utf-8")
+    with pytest.raises(dqtest.DqtestError, match=r"Line 5 .* instance weight"):
+        rows_of("data.arff")
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "Zyx {name},{row}.5,1",
+        "Zyx {name},Zyx Street {name},4{row}",
+        "Zyx {name},zyx{name}@example.com",
+        "Zyx {name},NA,2020-01-{row}",
+        "Zyx {name},Leeds,yes",
+        "Zyx {name},yes",
+    ],
+)
+def test_a_first_row_with_a_name_is_not_shown_as_the_header(row):
+    lines = [row.format(name=chr(87 + number), row=number) for number in range(10, 30)]
+    Path("data.csv").write_text("\n".join(lines), "utf-8")
+    message = refusal(lambda rows: rows.iloc[:, 1], "data.csv", target="y")
+    assert "has no header" in message and "zyx" not in message.lower()
+
+
+@pytest.mark.parametrize("header", ["name,2019,2020", "name,1,2", "name,sales,2020", "Firm,0.5,0.9"])
+def test_numbers_may_be_names(header):
+    Path("data.csv").write_text(header + "".join(f"\nFirm {row},{row},7" for row in range(20)), "utf-8")
+    assert list(rows_of("data.csv")) == header.split(",")
+
+
+@pytest.mark.parametrize("header", ["spam,text", "Kind,Full Name"])
+def test_a_header_of_words_over_words(header):
+    Path("data.csv").write_text(header + "\nspam,Ann Lee\nham,Bo Chan" * 10, "utf-8")
+    assert list(rows_of("data.csv")) == header.split(",")

@@ -7,6 +7,7 @@ import catboost
 import joblib
 import lightgbm
 import numpy as np
+import pandas as pd
 import pytest
 import xgboost
 from samples import baseline_of, customers, refusal
@@ -152,3 +153,30 @@ def test_the_user_may_say_that_production_reads_the_marker_as_a_number(frame):
     right = r2_score(data["spend"], model.get_booster().inplace_predict(data[NUMBERS]))
     assert "--allow missing" in refusal("model.json", data)
     assert baseline_of("model.json", data, allow="missing") == pytest.approx(right)
+
+
+def rated(marker):
+    """Ratings from 1 to 5, where those who gave none spend the least."""
+    rng = np.random.default_rng(0)
+    inputs = pd.DataFrame({"x": rng.normal(size=1500), "rating": rng.integers(1, 6, 1500).astype(float)})
+    has_none = rng.random(1500) < 0.15
+    truth = inputs["x"] + inputs["rating"].mask(has_none, -1) + rng.normal(0, 0.5, 1500)
+    return inputs.assign(rating=inputs["rating"].mask(has_none, marker)), truth.rename("y")
+
+
+@pytest.mark.parametrize(("marker", "labels"), [(9, True), (9, False), (7, True), (6, True)])
+def test_a_lost_marker_just_off_a_rating_scale(marker, labels):
+    inputs, truth = rated(marker)
+    xgboost.XGBRegressor(n_estimators=30, missing=marker).fit(inputs, truth).save_model("model.json")
+    assert f"missing={marker}" in refusal("model.json", inputs.join(truth), labels=labels)
+
+
+@pytest.mark.parametrize("marker", [9, np.nan])
+@pytest.mark.parametrize("trees", [3, 30])
+def test_ratings_that_xgboost_knows_as_numbers_are_scored(marker, trees):
+    inputs, truth = rated(marker)
+    model = xgboost.XGBRegressor(n_estimators=trees).fit(inputs, truth)
+    model.save_model("model.json")
+    data = inputs.join(truth).dropna()
+    right = r2_score(data["y"], model.predict(data[["x", "rating"]]))
+    assert baseline_of("model.json", data) == pytest.approx(right)

@@ -1,6 +1,7 @@
 """The baseline is the user's model on the user's data, or the audit stops and says why."""
 
 import collections
+import itertools
 import pickle
 from pathlib import Path
 
@@ -404,3 +405,129 @@ def test_labels_with_signs_on_the_command_line(dqtest_command, classes, labels):
 def test_a_column_whose_name_has_an_equals_sign_can_be_typed():
     data = pd.DataFrame({"zip=5": ["007", "012"] * 50, "y": [0.5, 1.5, 0.5, 1.6] * 25})
     assert baseline_of(lambda rows: (rows["zip=5"] == "012") + 0.5, as_csv(data), types="zip=5=text") > 0.9
+
+
+def by_store_and_department(stores, departments, weeks=(1,)):
+    rng = np.random.default_rng(0)
+    keys = list(itertools.product(stores, departments, weeks))
+    effects = dict(zip(keys, rng.normal(0, 3, len(keys)), strict=True))
+    inputs = pd.DataFrame(
+        [keys[at] for at in rng.integers(len(keys), size=400)], columns=["store", "dept", "week"]
+    )
+    inputs = inputs.assign(open=rng.integers(2, size=400), x=rng.normal(size=400))
+    truth = inputs["x"] + inputs["open"] + [effects[key] for key in keys_of(inputs)]
+    return inputs, (truth + rng.normal(size=400)).rename("y"), effects
+
+
+def keys_of(rows):
+    return zip(rows["store"], rows["dept"], rows["week"], strict=True)
+
+
+@pytest.mark.parametrize("is_strict", [False, True])
+@pytest.mark.parametrize(
+    "parts",
+    [
+        (["1", "2", "3"], ["10", "20", "30"], ["1", "2"]),
+        (["01", "02", "03"], ["010", "020", "030"], [1, 2]),
+        (["1", "2", "3"], ["True", "False"], [1, 2]),
+        ([1, 2, 3], [10, 20], [1, 2]),
+    ],
+)
+def test_digits_in_a_key_of_several_columns(parts, is_strict):
+    inputs, truth, effects = by_store_and_department(*parts)
+
+    def system(rows):
+        found = [effects[key] if is_strict else effects.get(key, 0) for key in keys_of(rows)]
+        return rows["x"] + (rows["open"] == 1) + found
+
+    assert baseline_of(system, as_csv(inputs.join(truth)), target="y") == r2(truth, system(inputs))
+
+
+def test_ids_that_never_repeat_may_be_known_as_text(numbers):
+    inputs, truth = numbers
+    inputs = inputs.assign(key=np.arange(400).astype(str))
+    effects = dict(zip(inputs["key"], inputs["b"], strict=True))
+
+    def system(rows):
+        return 2 * rows["a"] + rows["key"].map(effects).fillna(0)
+
+    assert baseline_of(system, as_csv(inputs.join(truth)), target="y") == r2(truth, system(inputs))
+
+
+def test_digits_in_a_partition_key_that_the_model_knows_as_text():
+    _, _, inputs, truth = homes()
+    inputs.join(truth).to_parquet("parts", partition_cols=["kind"], index=False)
+
+    def system(rows):
+        return rows["area"] + LOOKUPS["lenient"](rows["kind"])
+
+    assert baseline_of(system, "parts", target="y") == r2(truth, system(inputs))
+
+
+@pytest.mark.parametrize("kinds", [(1, 2, 3), (1, 2, np.nan), (0.5, 1.5), (True, False)])
+def test_an_encoder_that_was_fitted_on_numbers_as_objects(kinds):
+    _, _, inputs, truth = homes(kinds)
+    encode = make_column_transformer(
+        (OneHotEncoder(handle_unknown="ignore"), ["kind"]), remainder="passthrough"
+    )
+    model = make_pipeline(encode, Ridge()).fit(inputs, truth)
+    assert baseline_of(model, as_csv(inputs.join(truth))) == r2(truth, model.predict(inputs))
+
+
+def classes_trained_on(names, **options):
+    (inputs, _, labels), seen = graded(names), set()
+
+    def fit(rows, labels):
+        seen.update(labels)
+        return LogisticRegression().fit(rows, labels)
+
+    data = as_csv(inputs.join(labels))
+    dqtest.mismatch(fit, data, target="y", cleaners=["native", "iqr_clip"], splits=2, jobs=1, **options)
+    return seen
+
+
+@pytest.mark.parametrize("names", [["1", "01", "2"], ["1.1", "1.10", "2"]])
+def test_classes_that_are_one_number_are_trained_apart(names):
+    assert classes_trained_on(names) == set(names)
+
+
+def test_a_whole_number_with_and_without_its_point_is_the_users_to_choose():
+    with pytest.raises(dqtest.DqtestError, match=r"y=number .* y=text"):
+        classes_trained_on(["1", "1.0", "2"])
+    assert classes_trained_on(["1", "1.0", "2"], types="y=number") == {1, 2}
+
+
+@pytest.mark.parametrize("word", ["None", "NA", "-"])
+def test_a_frequent_word_that_may_be_a_class_or_no_label_is_the_users_to_choose(word):
+    names = [word, "Mild", "Severe"]
+    with pytest.raises(dqtest.DqtestError, match=f"--types y=text .* --na-values={word} "):
+        classes_trained_on(names)
+    assert classes_trained_on(names, types="y=text") == set(names)
+    assert classes_trained_on(names, na_values=word) == {"Mild", "Severe"}
+
+
+@pytest.mark.parametrize("names", [["NaN", "Mild", "Severe"], ["NA", "0", "1"], ["None", "True", "False"]])
+def test_words_that_can_only_be_missing_labels(names):
+    assert len(classes_trained_on(names)) == 2
+
+
+@pytest.mark.parametrize(
+    ("transform", "undo", "word", "is_signed"),
+    [
+        (lambda y: np.log2(y + 1), lambda y: 2**y - 1, "log2", False),
+        (lambda y: np.log10(y + 1), lambda y: 10**y - 1, "log10", False),
+        (np.arcsinh, np.sinh, "asinh", False),
+        (np.arcsinh, np.sinh, "asinh", True),
+    ],
+)
+def test_a_model_of_a_rarer_transform_is_refused(transform, undo, word, is_signed):
+    inputs, rng = claims()[0], np.random.default_rng(1)
+    signed = np.sinh(inputs["a"] + rng.normal(0, 0.3, 4000))
+    truth = pd.Series(signed if is_signed else rng.poisson(np.exp(0.5 + 0.7 * inputs["a"])), name="y")
+    model = RandomForestRegressor(10, min_samples_leaf=30, random_state=0)
+    predicted = model.fit(inputs[:2000], transform(truth[:2000])).predict(inputs[2000:])
+    data = truth[2000:].to_frame().assign(predicted=predicted)
+    assert word in refusal(lambda rows: rows["predicted"], data)
+    assert baseline_of(lambda rows: undo(rows["predicted"]), data, metric="r2") == r2(
+        data["y"], undo(predicted)
+    )

@@ -68,13 +68,13 @@ class Candidates:
         for name, readings in self.readings.items():
             values, expected = readings[choice.get(name, 0)].values, self.expected[name]
             is_known = expected.kind or expected.levels or self._reader.stated_type(name)
-            if is_known or not self._reader.source.written:
+            if is_known or not self._reader.is_written(name):
                 continue
             kind = infer_dtype(values)
             if kind == "floating" and (values.dropna() % 1).any():
                 is_possible = values.nunique() <= min(_MOST_FRACTIONAL_CODES, len(values) / 2)
             else:
-                is_possible = kind in ("integer", "floating", "boolean") and not values.is_unique
+                is_possible = kind in ("integer", "floating", "boolean")
             if is_possible and values.count():
                 found[name] = self._reader.readings(name, Expected("text"))[0].values
         return found

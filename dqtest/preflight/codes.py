@@ -7,17 +7,19 @@ that reads a column as text tells "2" from "02", and one that parses it does not
 from __future__ import annotations
 
 import shlex
-from collections.abc import Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from contextlib import suppress
-from typing import Any
+from itertools import chain, combinations, islice
 
 import pandas as pd
+from pandas.api.types import infer_dtype
 
-from dqtest.errors import DqtestError
+from dqtest.errors import DqtestError, listing
 from dqtest.preflight.candidates import Candidates, Choice
 from dqtest.system.calling import Answer, Predict, ask
 
 _TRIAL_ROWS = 2000
+_MOST_SETS = 200
 
 
 def settle_codes(candidates: Candidates, choice: Choice, predict: Predict) -> Candidates:
@@ -30,55 +32,80 @@ def settle_codes(candidates: Candidates, choice: Choice, predict: Predict) -> Ca
     sample = frame.iloc[rows].copy()
     texts = {name: values.iloc[rows] for name, values in possible.items()}
 
-    def attempt(columns: dict[Hashable, pd.Series[Any]]) -> Answer | None:
+    def attempt(names: Collection[Hashable], padded: Collection[Hashable] = ()) -> Answer | None:
+        """The predictions with `names` as text, and `padded` as text with a zero in front."""
         changed = sample.copy()
-        for name, values in columns.items():
-            changed[name] = values
+        for name in names:
+            changed[name] = texts[name]
+        for name in padded:
+            changed[name] = texts[name].str.replace(r"^([+-]?)", r"\g<1>0", regex=True)
         with suppress(Exception, SystemExit):
             return ask(predict, changed).checked()
         return None
 
-    codes: dict[Hashable, pd.Series[Any]] = {}
+    codes: list[Hashable] = []
     current = attempt(codes)
     if current is None:  # a strict encoder raises on a number that it knows as text
-        for codes in _sets_to_try(texts):
+        for codes in _sets_to_try(sorted(texts, key=lambda name: texts[name].nunique())):
             if current := attempt(codes):
                 break
         else:
             return candidates
         for name in list(codes):
-            others = {other: values for other, values in codes.items() if other != name}
-            if current.matches(attempt(others)):
-                codes = others
-    for name in [name for name in texts if name not in codes]:
-        as_text = attempt(codes | {name: texts[name]})
-        if as_text is None or as_text.matches(current):
+            if answer := attempt(_without(codes, name)):
+                codes, current = _without(codes, name), answer
+
+    without_effect: list[Hashable] = []
+
+    def groups() -> Iterator[list[Hashable]]:
+        """Each column alone. Then together, since a key of several columns is found only if all are right."""
+        yield from [[name] for name in texts if name not in codes]
+        if len(without_effect) > 1:
+            yield without_effect
+        if len(without_effect) > 2:  # one part of the key may be a true number
+            yield from (_without(without_effect, name) for name in without_effect)
+
+    for group in groups():
+        group = [name for name in group if name not in codes]
+        as_text = attempt(codes + group) if group else None
+        if as_text is None:
             continue
-        unknown = attempt(codes | {name: texts[name].str.replace(r"^([+-]?)", r"\g<1>0", regex=True)})
+        if as_text.matches(current):
+            if len(group) == 1 and group[0] not in without_effect:
+                without_effect.append(group[0])
+            continue
+        for name in list(group):
+            if len(group) > 1 and as_text.matches(attempt(codes + _without(group, name))):
+                group = _without(group, name)
+        unknown = attempt(codes, padded=group)
         if as_text.matches(unknown):
             continue
         if not current.matches(unknown):
             # Noise would explain the differences too.
             if not current.matches(attempt(codes)):
                 return candidates
-            raise _ambiguous(name, sample[name])
-        codes, current = codes | {name: texts[name]}, as_text
+            raise _ambiguous(group, sample)
+        codes, current = codes + group, as_text
     return candidates.with_codes({name: possible[name] for name in codes})
 
 
-def _sets_to_try(texts: dict[Hashable, pd.Series[Any]]) -> Iterator[dict[Hashable, pd.Series[Any]]]:
-    """Each column alone, then more and more of them, those with the fewest values first."""
-    names = sorted(texts, key=lambda name: texts[name].nunique())
-    for name in names:
-        yield {name: texts[name]}
-    for count in range(2, len(names) + 1):
-        yield {name: texts[name] for name in names[:count]}
+def _sets_to_try(names: list[Hashable]) -> Iterator[list[Hashable]]:
+    """Each column alone, then more and more of them in their order, then any two or three."""
+    yield from ([name] for name in names)
+    yield from (names[:count] for count in range(2, len(names) + 1))
+    yield from map(list, islice(chain(combinations(names, 2), combinations(names, 3)), _MOST_SETS))
 
 
-def _ambiguous(name: Hashable, parsed: pd.Series[Any]) -> DqtestError:
-    is_boolean = pd.api.types.infer_dtype(parsed) == "boolean"
-    how, kind = ("true and false", "flag") if is_boolean else ("numbers", "number")
+def _without(names: list[Hashable], left_out: Hashable) -> list[Hashable]:
+    return [name for name in names if name != left_out]
+
+
+def _ambiguous(names: list[Hashable], parsed: pd.DataFrame) -> DqtestError:
+    kinds = {name: "flag" if infer_dtype(parsed[name]) == "boolean" else "number" for name in names}
+    how = "numbers" if "number" in kinds.values() else "true and false"
+    as_parsed = shlex.quote(",".join(f"{name}={kind}" for name, kind in kinds.items()))
+    as_text = shlex.quote(",".join(f"{name}=text" for name in names))
     return DqtestError(
-        f"{name} can be read as {how} or as text, and the model's predictions depend on which.",
-        f"Pass --types {shlex.quote(f'{name}={kind}')} or --types {shlex.quote(f'{name}=text')}.",
+        f"{listing(names)} can be read as {how} or as text, and the model's predictions depend on which.",
+        f"Pass --types {as_parsed} or --types {as_text}.",
     )

@@ -61,7 +61,7 @@ def read_dataset(
         raise DqtestError(
             "Training needs labels, and it is not known where they are.", "Name them with --target."
         )
-    labels = reader.labels(roles.target, [] if model.classes is None else model.classes.tolist())
+    labels = reader.labels(roles.target, [] if model.classes is None else model.classes.tolist(), model.task)
     unlabelled = labels.isna().to_numpy()
     require_rows(int((~unlabelled).sum()), f"rows with a label in {roles.target}")
     reader, labels = reader.on(reader.frame[~unlabelled]), labels[~unlabelled].infer_objects()

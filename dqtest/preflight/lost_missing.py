@@ -19,6 +19,8 @@ from dqtest.table.edits import with_columns
 
 _MANY_SPLITS = 30
 _MOST_ROWS = 5000
+_REPEATS = 5
+_SURVEY_CODES = (9.0, 99.0, 999.0, 9999.0)
 _CLEARLY_BETTER, _CLEARLY_WORSE = 3.5, -2.0  # in standard errors
 _NINES = re.compile(r"-9+|99+")
 _MARGIN = 1e-5  # XGBoost parts missing values from the rest at twice the largest value, plus this
@@ -38,9 +40,12 @@ class _Feature:
 
     def saw_missing(self, marker: float) -> bool:
         """Whether training had missing values here."""
+        return bool(self.learned.any()) or self.parts_missing(marker)
+
+    def parts_missing(self, marker: float) -> bool:
+        """Whether a split parts missing values from all the values but the marker."""
         largest = self.values[self.values != marker].max(initial=0)
-        parts_them = np.isclose(self.thresholds, 2 * largest + _MARGIN, rtol=2e-7, atol=0)
-        return bool(self.learned.any() or parts_them.any())
+        return bool(np.isclose(self.thresholds, 2 * largest + _MARGIN, rtol=2e-7, atol=0).any())
 
     def rules_out(self, marker: float) -> bool:
         """Whether the trees show no missing values here, though they surely would if the marker were one."""
@@ -65,10 +70,31 @@ class _Feature:
             if np.abs(rest - end).min() > np.ptp(rest) and (self.rows_with(end) > 2 or _is_nines(end))
         ]
 
+    def detached(self) -> list[float]:
+        """The lowest and the highest value, if one repeats and is off the scale, as 9 is off 1 to 5."""
+        if len(self.values) < 3:
+            return []
+        steps = np.diff(self.values)
+        ends = [(self.values[0], steps[0] / steps[1:].max()), (self.values[-1], steps[-1] / steps[:-1].max())]
+        return [float(end) for end, ratio in ends if ratio >= 2 and self.rows_with(end) >= _REPEATS]
+
+    def unlikely_markers(self) -> list[float]:
+        """Ordinary values, which are tried where training had missing values and the data has none."""
+        if self.has_nan or not len(self.values):
+            return []
+        values = [*self.values[[0, -1, int(self.counts.argmax())]].tolist(), *_SURVEY_CODES]
+        return [value for value in values if self.rows_with(value) >= _REPEATS and self.saw_missing(value)]
+
+    def stands_out(self, marker: float) -> bool:
+        """Whether the data or the trees speak for a marker, even without labels."""
+        is_past_training = marker == self.values[-1] and self.parts_missing(marker)
+        return is_past_training or marker in [*self.markers(), *self.detached()]
+
     def markers(self) -> list[float]:
         """The values that could stand for missing ones."""
         if self.has_nan or not len(self.values):  # NaN explains what the trees have learned
-            return [value for value in self.outliers() if value != 0]
+            codes = [value for value in self.detached() if value in _SURVEY_CODES]
+            return [value for value in [*self.outliers(), *codes] if value != 0]
         ends = [float(end) for end in self.values[[0, -1]] if _is_nines(end) and end != 99]
         return [*self.outliers(), *ends, *(value for value in (-1.0, 0.0) if self.rows_with(value))]
 
@@ -85,7 +111,7 @@ def refuse_lost_missing(model: Any, system: System, inputs: pd.DataFrame, truth:
     features = _features(booster, inputs)
     holders: dict[float, list[_Feature]] = {}
     for feature in features:
-        for marker in dict.fromkeys(feature.markers()):
+        for marker in dict.fromkeys([*feature.markers(), *feature.unlikely_markers()]):
             holders.setdefault(marker, []).append(feature)
     for marker, suspects in holders.items():
         if any(feature.saw_as_number(marker) for feature in features):
@@ -93,7 +119,9 @@ def refuse_lost_missing(model: Any, system: System, inputs: pd.DataFrame, truth:
         gain = _gain_as_missing(marker, system, inputs, truth)
         if gain is None or gain < _CLEARLY_WORSE:
             continue
-        learned = [feature for feature in suspects if feature.saw_missing(marker)]
+        learned = [
+            feature for feature in suspects if feature.saw_missing(marker) and feature.stands_out(marker)
+        ]
         is_ruled_out = any(feature.rules_out(marker) for feature in features)
         if gain > _CLEARLY_BETTER or (learned and not is_ruled_out):
             raise _ambiguous(marker, [feature.name for feature in learned or suspects])

@@ -19,10 +19,10 @@ from dqtest.system.calling import Answer
 from dqtest.system.families.model import Model
 from dqtest.system.labels import Classes
 from dqtest.system.task import Classification, Regression, Task
+from dqtest.table.cells.labels import MOST_NUMBERED_CLASSES
 from dqtest.table.column import Column
 
 THRESHOLD = 0.5
-_MOST_NUMBERED_CLASSES = 20
 
 
 def find_task(
@@ -125,7 +125,7 @@ def task_of_values(answers: Array, labels: Array, options: Options) -> str:
         return "classification" if given.nunique() == 2 else "regression"
     if given.dtype.kind not in "iuf":
         return "classification"
-    few = max(given.nunique(), answered.nunique()) <= _MOST_NUMBERED_CLASSES
+    few = max(given.nunique(), answered.nunique()) <= MOST_NUMBERED_CLASSES
     return "classification" if few and (given % 1 == 0).all() else "regression"
 
 

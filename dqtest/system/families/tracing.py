@@ -104,7 +104,9 @@ class Tracer:
             for origin, levels in zip(origins, part.categories_, strict=True):
                 listed = (pd.Index(levels) if levels.dtype.kind == "M" else levels).tolist()
                 dtype = "float32" if levels.dtype == np.float32 else None
-                self._note(origin, Expected(dtype=dtype, levels=listed, levels_are_certain=True))
+                found = Expected(dtype=dtype, levels=listed, levels_are_certain=True)
+                found.may_be_objects = levels.dtype == object and found.sure_kind in ("number", "flag")
+                self._note(origin, found)
         elif hasattr(type(part), "build_analyzer"):
             self._note(origins[0], Expected("text"))
         elif booster := boosters.adapt(part):
@@ -123,6 +125,7 @@ class Tracer:
         known = self.columns.setdefault(origin.column, Expected())
         known.levels = list(dict.fromkeys([*known.levels, *found.levels]))
         known.may_be_categorical |= found.categorical and bool(found.levels)
+        known.may_be_objects |= found.may_be_objects
         if origin.certain:
             known.is_hashed |= found.is_hashed
             known.kind, known.dtype = known.kind or found.kind, known.dtype or found.dtype

@@ -17,6 +17,7 @@ class Expected:
     dtype: str | None = None
     categorical: bool = False  # whether the model takes the column only with a categorical dtype
     may_be_categorical: bool = False  # a part does, but the user's code before it may see to that
+    may_be_objects: bool = False  # an encoder that was fitted on numbers as objects takes them only so
     is_hashed: bool = (
         False  # it takes text, integers and flags as they come, but no gaps, and lists no levels
     )

@@ -47,6 +47,16 @@ def is_number(texts: pd.Series[Any]) -> Mask:
     return np.logical_or(*(_matches(texts, _pattern(mark)) for mark in MARKS))
 
 
+def parse_or_nan(texts: pd.Series[Any]) -> Array:
+    """Under the decimal mark that fits the most texts, with NaN for the others."""
+    fits = {mark: _matches(texts, _pattern(mark)) for mark in MARKS}
+    mark = max(fits, key=lambda mark: fits[mark].sum())
+    values = np.full(len(texts), np.nan)
+    if fits[mark].any():
+        values[fits[mark]] = parse(texts[fits[mark]], mark)
+    return values
+
+
 def shared_mark(columns: Iterable[pd.Series[Any]]) -> str | None:
     """The decimal mark of the columns that leave no doubt about theirs, if they agree."""
     marks = {found for each in columns if len(found := fitting_marks(each)) == 1}

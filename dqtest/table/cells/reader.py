@@ -14,6 +14,7 @@ from dqtest.errors import DqtestError
 from dqtest.options import Options
 from dqtest.table.cells import numbers
 from dqtest.table.cells.expected import Expected
+from dqtest.table.cells.labels import are_spelled_apart, missing_labels
 from dqtest.table.cells.moments import read_dates, read_numbered_dates
 from dqtest.table.cells.readings import (
     Reading,
@@ -27,7 +28,7 @@ from dqtest.table.cells.readings import (
     timestamps_for_iso,
     types_option,
 )
-from dqtest.table.cells.spelling import FLAGS, loosely
+from dqtest.table.cells.spelling import FLAGS
 from dqtest.table.cells.text import Text
 from dqtest.table.files.source import Source
 from dqtest.table.files.typed import ArrowRows, PandasRows
@@ -55,7 +56,7 @@ class Reader:
             expected = Expected(
                 stated, categorical=expected.categorical, may_be_categorical=expected.may_be_categorical
             )
-        if self._is_written(name) or stated not in (None, "category") or _is_mistyped(values, expected):
+        if self.is_written(name) or stated not in (None, "category") or _is_mistyped(values, expected):
             found = self._of_text(self._text(name), expected, as_written=stated == "text")
         else:
             if None in expected.levels and not isinstance(self.source, PandasRows):
@@ -79,6 +80,8 @@ class Reader:
             as_categories = replace(expected, categorical=True).cast
             both = found[0].spellings and Spellings(*map(as_categories, found[0].spellings))
             found.insert(1, Reading(as_categories(first), "as the model's categories", spellings=both))
+        if expected.may_be_objects and first.dtype.kind in "iufb":
+            found.append(Reading(first.astype(object), "as Python objects, as in training"))
         return [replace(found[0], values=first), *found[1:]]
 
     def stated_type(self, name: Hashable) -> str | None:
@@ -88,22 +91,22 @@ class Reader:
         """Whether the data or the user says so."""
         return self.stated_type(name) == "category" or str(self.frame[name].dtype) == "category"
 
-    def labels(self, name: Hashable, classes: Collection[Any]) -> pd.Series[Any]:
-        """The labels, with a gap for a row that has none. `classes` are those that the model answers in."""
-        if not self.source.written:
+    def labels(self, name: Hashable, classes: Collection[Any], task: str | None = None) -> pd.Series[Any]:
+        """The labels, missing where a row has none. `classes` and `task` are the model's, if it has any."""
+        if not self.is_written(name):
             return self.frame[name]
-        text, known = self._text(name), set(map(loosely, classes))
-        unsure = text.is_gap_word | text.is_gap_mark
-        words = text.trimmed[unsure].map(loosely).tolist()
-        # Nobody's exporter writes None for a gap, so it is a class if the model has one to spare.
-        spare = len(text.values) < len(known) and not numbers.fitting_marks(text.values)
-        gaps = text.is_empty | unsure
-        gaps[unsure] = [word not in known and not (spare and word == "none") for word in words]
-        if (gaps == ~text.is_value).all() and not any(isinstance(each, str) for each in classes):
-            typed = self._numbers(text) or as_flags(text, ("true", "false"))
-            if typed:
+        text, stated = self._text(name), self.stated_type(name)
+        if stated == "text":
+            return text.as_written(text.is_empty)
+        missing = missing_labels(text, classes)
+        if (missing == ~text.is_value).all() and not any(isinstance(label, str) for label in classes):
+            number = self._numbers(text)
+            is_open = not classes and stated is None
+            if number and is_open and are_spelled_apart(text, number.values, self._options.task or task):
+                return text.as_written(missing)
+            if typed := number or as_flags(text, ("true", "false")):
                 return typed.values
-        return text.as_written(gaps)
+        return text.as_written(missing)
 
     def is_empty(self, name: Hashable) -> Any:
         if not self.source.written:
@@ -112,12 +115,13 @@ class Reader:
 
     def stray_text(self, name: Hashable) -> DqtestError | None:
         """The error for a column of numbers with some text among them, which a model may well trip over."""
-        if not self.source.written:
+        if not self.is_written(name):
             return None
         misfit = self._text(name).first_misfit(numbers.is_number)
         return _not_a_number(misfit[0]) if misfit and misfit[1] >= 0.5 else None
 
-    def _is_written(self, name: Hashable) -> bool:
+    def is_written(self, name: Hashable) -> bool:
+        """Whether the column comes as text that has no type of its own."""
         keys = self.source.written_columns if isinstance(self.source, ArrowRows) else ()
         return self.source.written or name_key(name) in map(name_key, keys)
 

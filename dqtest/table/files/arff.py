@@ -19,12 +19,13 @@ from dqtest.table.names import require_distinct, require_few_columns
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 _BEFORE_COMMENT = re.compile(rf"""((?:[^'"%]|{_QUOTED})*)%""")
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{.*\}})?", re.IGNORECASE)
+_WEIGHTED = re.compile(r"([^@].*?)[\s,]+\{\s*(\d+\.?\d*(?:[eE][+-]?\d+)?|\.\d+)\s*\}")
 _RULES = {
     "BadNominalValue": "Each category must be declared in its @attribute line.",
     "BadAttributeName": "Give each @attribute its own name.",
 }
 _GENERAL_RULE = (
-    "After @data, a row has one value for each @attribute, separated by commas, "
+    "After @data, a row has one value for each @attribute, separated by commas or tabs, "
     "with quotes around a value that holds a space, a comma or a quote."
 )
 
@@ -55,7 +56,16 @@ class Arff(Source):
             yield "@relation data"  # the file's own is optional in KEEL, and often badly quoted
             for line in read_lines(self._path, self._options):
                 line_number += 1
-                yield _for_the_reader(line)
+                line = _for_the_reader(line)
+                if line.endswith("}") and (weighted := _WEIGHTED.fullmatch(line)):
+                    if float(weighted[2]) != 1:
+                        raise DqtestError(
+                            f"Line {line_number:,} of {self._path} has an instance weight, "
+                            "and dqtest counts every row once.",
+                            "Remove the weights in braces, and repeat a row if it should count more.",
+                        )
+                    line = weighted[1]
+                yield _with_commas(line)
 
         with reading(self._path, self._options):
             try:
@@ -101,3 +111,14 @@ def _for_the_reader(line: str) -> str:
     if attribute := _ATTRIBUTE.match(line):
         return f"@attribute {attribute[1]} {attribute[2] or 'string'}"
     return "" if line[:9].lower() == "@relation" else line
+
+
+def _with_commas(line: str) -> str:
+    """Weka also parts the values of a row by tabs or spaces.
+
+    >>> _with_commas("'a, b'   2 ?")
+    "'a, b',2,?"
+    """
+    if line.startswith(("@", "{")) or "," in re.sub(_QUOTED, "", line):
+        return line
+    return ",".join(re.findall(rf"{_QUOTED}|\S+", line))

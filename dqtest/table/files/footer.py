@@ -14,9 +14,11 @@ from dqtest.arrays import Array
 from dqtest.errors import DqtestError
 from dqtest.table.cells import numbers
 
-_TOTAL = re.compile(r"((grand |sub-?)?totals?|sum|average|mean)\b:?", re.IGNORECASE)
+_TOTAL = re.compile(r"((grand |sub-?)?totals?|sum|average|avg|mean)\b:?", re.IGNORECASE)
 _MOST_ROWS = 10
 _ROUNDING = 1e-3
+_SCREENING_CELLS = 10_000
+_MANY_TERMS = 8
 
 Chunks = Callable[[], Iterable[pd.DataFrame]]
 
@@ -34,7 +36,7 @@ def count_footer_rows(tail: pd.DataFrame, chunks: Chunks, path: Path) -> int:
             doubtful.append(tail.index[-count])
     if doubtful:
         raise DqtestError(
-            f"Row {doubtful[-1]:,} of {path} begins like a total, but does not add up the rows above it. "
+            f"Row {doubtful[-1]:,} of {path} looks like a total, but its numbers do not all add up. "
             "It could be a total or data.",
             f"Pass --footer-rows {count} if the table ends before row {tail.index[-count]:,}, "
             "or --footer-rows 0 if every row is data.",
@@ -47,15 +49,13 @@ def _ends_in_footer(frame: pd.DataFrame, chunks: Chunks) -> bool | None:
     filled = {name: cell.strip() for name, cell in frame.iloc[-1].items() if cell.strip()}
     column, first = next(iter(filled.items()))
     alone = len(filled) == 1 and len(frame.columns) > 2 and not first[0].isdigit()
-    if not (alone or _TOTAL.match(first)):
-        return False
-    if (frame[column][:-_MOST_ROWS].str.strip() == first).any():
-        return False
+    if not (alone or _TOTAL.match(first)) or (frame[column][:-_MOST_ROWS].str.strip() == first).any():
+        return _ends_in_sums(frame, chunks)
     above = frame[:-1].apply(lambda cells: cells.str.strip())
     if alone or numbers.is_number(above[column]).mean() > 0.5:
         return True
-    amounts = {name: found[0] for name in filled if len(found := _numbers(frame[name][-1:], frame[name]))}
-    if _adds_up(amounts, frame, chunks):
+    amounts = _amounts(frame)
+    if _summed(amounts, frame, chunks):
         return True
     # A total leaves cells empty, has no category or label, or is far larger than the rows above.
     is_complete = all(name in filled for name, cells in above[:-_MOST_ROWS].items() if (cells != "").all())
@@ -67,8 +67,38 @@ def _ends_in_footer(frame: pd.DataFrame, chunks: Chunks) -> bool | None:
     return None
 
 
-def _adds_up(amounts: dict[Any, float], frame: pd.DataFrame, chunks: Chunks) -> bool:
-    """Whether one of the last row's numbers is the sum of its column."""
+def _ends_in_sums(frame: pd.DataFrame, chunks: Chunks) -> bool | None:
+    """As `_ends_in_footer`, for a row that no word marks as a total."""
+    large = _large_enough_for_sums(frame)
+    if not large:
+        return False
+    amounts = {name: amount for name, amount in _amounts(frame).items() if amount}
+    summed = _summed(amounts, frame, chunks)
+    if not any(summed.get(name, 0) >= _MANY_TERMS for name in large):
+        return False
+    return True if len(summed) == len(amounts) or len(summed) >= max(2, len(amounts) / 2) else None
+
+
+def _large_enough_for_sums(frame: pd.DataFrame) -> list[Any]:
+    """The columns whose last number dwarfs those just above. Without one, the file is not read again."""
+    last = frame[-max(_SCREENING_CELLS // len(frame.columns), _MOST_ROWS) :]
+    cells = pd.Series(last.to_numpy().ravel(), dtype="string[pyarrow]").str.strip()
+    values = np.nan_to_num(numbers.parse_or_nan(cells), posinf=0, neginf=0).reshape(last.shape)
+    size, above = np.abs(values[-1]), values[:-1]
+    # Numbers of one sign add up to no less than some of them do.
+    has_both_signs = (above.min(axis=0) < 0) & (above.max(axis=0) > 0)
+    reaches = has_both_signs | (size >= (1 - _ROUNDING) * np.abs(above.sum(axis=0)))
+    # Nor is a number among zeros remarkable, unless it is more than a flag.
+    return list(frame.columns[reaches & (size > np.maximum(1.5 * np.abs(above).max(axis=0), 1))])
+
+
+def _amounts(frame: pd.DataFrame) -> dict[Any, float]:
+    """The last row's numbers."""
+    return {name: found[0] for name, cells in frame.items() if len(found := _numbers(cells[-1:], cells))}
+
+
+def _summed(amounts: dict[Any, float], frame: pd.DataFrame, chunks: Chunks) -> dict[Any, int]:
+    """The columns whose sum the last row holds, each with its number of terms."""
     sums, terms = np.zeros(len(amounts)), np.zeros(len(amounts))
     for chunk in chunks():
         for place, name in enumerate(amounts):
@@ -77,7 +107,8 @@ def _adds_up(amounts: dict[Any, float], frame: pd.DataFrame, chunks: Chunks) -> 
             terms[place] += np.count_nonzero(values)
     # A sum of 0, or of a term or two, is matched by chance.
     telling = (terms > 2) & (np.abs(sums) > 1)
-    return bool((telling & np.isclose(list(amounts.values()), sums, rtol=_ROUNDING)).any())
+    is_sum = telling & np.isclose(list(amounts.values()), sums, rtol=_ROUNDING)
+    return {name: int(terms[place]) for place, name in enumerate(amounts) if is_sum[place]}
 
 
 def _is_usual(amount: float, values: Array) -> bool:

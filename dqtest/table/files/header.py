@@ -6,11 +6,13 @@ import re
 import shlex
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from statistics import median_high
 
 from dqtest.errors import DqtestError
 from dqtest.inference import Inference
 from dqtest.options import Options
+from dqtest.table.cells.text import GAP_MARKS, GAP_WORDS
 from dqtest.table.names import name_key, require_distinct, require_few_columns
 
 HEAD_ROWS = 200
@@ -18,6 +20,9 @@ HEAD_ROWS = 200
 Row = Sequence[str]
 
 _NUMBER = re.compile(r"\s*[+-]?[\d.,]*\d[\d.,]*([eE][+-]?\d+)?\s*")
+_FULL_NAME = re.compile(r"[^\W\da-z_]\S*( \S+){1,3}")
+_YEAR = re.compile(r"(19|20)\d\d")
+_NO_NAME = re.compile(r".*\w@\w.*|(\D*\d){5}.*")  # an email address, a date, a phone number or an id
 
 
 @dataclass(frozen=True)
@@ -54,7 +59,10 @@ def find_layout(rows: Sequence[Row], known: Sequence[Hashable], options: Options
     elif is_header or not _looks_like_data(header, body):
         names, is_header = _header_names(header, body, width), True
     else:
-        raise DqtestError(f"{file} has no header: row {at + 1} holds data.", _naming_fix(known, width))
+        raise DqtestError(
+            f"{file} has no header: row {at + 1} holds data.",
+            f"If it does hold the names, pass --header-row {at + 1}. {_naming_fix(known, width)}",
+        )
     require_distinct(names)
     return Layout(names, at + is_header, inferences)
 
@@ -105,7 +113,51 @@ def _looks_like_data(row: Row, body: Sequence[Row]) -> bool:
         for place, cell in cells
     )
     repeated = any([cell.strip() for cell in each] == [cell.strip() for cell in row] for each in body)
-    return alike >= 0.8 * len(cells) and not (repeated and not any(_NUMBER.fullmatch(c) for _, c in cells))
+    if repeated and not any(_NUMBER.fullmatch(cell) for _, cell in cells):
+        return False
+    return alike >= 0.8 * len(cells) or _fits_its_columns(cells, body)
+
+
+def _fits_its_columns(cells: Sequence[tuple[int, str]], body: Sequence[Row]) -> bool:
+    """Whether a row with names or ids, which no other row shares, is data all the same.
+
+    Taken for a header, its values would be shown as the names of columns.
+    """
+    numbers = [cell for _, cell in cells if _NUMBER.fullmatch(cell)]
+    counts_up = len(numbers) > 1 and all(map(str.isdecimal, numbers))
+    counts_up = counts_up and all(int(second) - int(first) == 1 for first, second in pairwise(numbers))
+    is_telling, recurring, people = False, 0, 0
+    for place, cell in cells:
+        below = [row[place].strip() for row in body if place < len(row)]
+        below = [value for value in below if not _is_missing(value)]
+        if not below or _is_missing(cell):
+            continue
+        recurring += cell in below and not _NUMBER.fullmatch(cell)
+        people += cell not in below and _mostly(_FULL_NAME, [cell]) and _mostly(_FULL_NAME, below)
+        if _mostly(_NUMBER, below):
+            if not _NUMBER.fullmatch(cell):
+                return False
+            # Columns may be named 1, 2 and 3, or by year.
+            is_name = counts_up or (_YEAR.fullmatch(cell) and not _mostly(_YEAR, below))
+            is_telling |= not is_name and _shape(cell) in map(_shape, below)
+        elif _mostly(_NO_NAME, below):
+            if not _NO_NAME.fullmatch(cell):
+                return False
+            is_telling = True
+    # One cell proves little: a column may be named after its class, or Full Name.
+    return is_telling or (recurring > 0 and recurring + people >= max(2, len(cells) / 2))
+
+
+def _is_missing(cell: str) -> bool:
+    return not cell or cell.lower() in GAP_WORDS or cell in GAP_MARKS
+
+
+def _mostly(pattern: re.Pattern[str], values: Sequence[str]) -> bool:
+    return sum(bool(pattern.fullmatch(value)) for value in values) >= 0.8 * len(values)
+
+
+def _shape(number: str) -> str:
+    return re.sub(r"\d+", "0", number.lstrip("+-"))
 
 
 def _naming_fix(known: Sequence[Hashable], width: int) -> str:
