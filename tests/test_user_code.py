@@ -74,6 +74,138 @@ def test_a_value_that_depends_on_what_ran_before_it_is_refused():
         from_script("A = 1\nB = A\nA = 2\ndef a(): return A\ndef b(): return B", "a", "b")
 
 
+GUARD = "\nif __name__ == '__main__':\n    "
+SHARED = "N, TABLE = 0, {'a': 0}\ndef load():\n    global N\n    N = 7\ndef read(): return N + TABLE['a']"
+OBJECT = (
+    "class Settings:\n    n = 0\n    def choose(self): self.n = 7\nS = Settings()\ndef fill(): return S.n"
+)
+# In each, fill() gives 7 only when the script is run as a program.
+UNDER_THE_GUARD = {
+    "item": TABLE + GUARD + "TABLE['a'] = 7",
+    "name": "N = 0\ndef fill(): return N" + GUARD + "N = 7",
+    "only there": "def fill(): return N" + GUARD + "N = 7",
+    "through a helper": "N = 0\ndef get(): return N\ndef fill(): return get()" + GUARD + "N += 7",
+    "two calls deep": TABLE + "def load(): TABLE.update(a=7)\ndef main(): load()" + GUARD + "main()",
+    "global": "N = 0\ndef fill(): return N\ndef main():\n    global N\n    N = 7" + GUARD + "main()",
+    "argument": TABLE + "def put(into): into['a'] = 7" + GUARD + "put(TABLE)",
+    "alias": TABLE + "def main():\n    for table in [TABLE]: table['a'] = 7" + GUARD + "main()",
+    "alias above": "T = {'a': 0}\nU = T\ndef fill(): return U['a']" + GUARD + "T['a'] = 7",
+    "returned": TABLE + "def table(): return TABLE" + GUARD + "table()['a'] = 7",
+    "globals": "N = 0\ndef fill(): return N" + GUARD + "globals().update(N=7)",
+    "class attribute": CLASS.replace("BODY", "pass") + GUARD + "Fill.value = 7",
+    "class by a method": CLASS.replace("BODY", "type(self).value = 7") + GUARD + "Fill().set()",
+    "class table": CLASS.replace("BODY", "self.table['a'] = 7") + GUARD + "Fill().set()",
+    "object": OBJECT + GUARD + "S.choose()",
+    "function": "def get(): return 0\ndef fill(): return get()" + GUARD + "def get(): return 7",
+    "own module": "import shared\ndef fill(): return shared.read()" + GUARD + "shared.N = 7",
+    "own function": "from shared import load, read\ndef fill(): return read()" + GUARD + "load()",
+    "environment": "import os\ndef fill(): return int(os.getenv('DQ_N'))"
+    + GUARD
+    + "os.environ['DQ_N'] = '7'",
+    "first call": "T = {}\ndef fill(n=0): return T.setdefault('a', n)" + GUARD + "fill(7)",
+}
+
+
+@pytest.mark.parametrize("script", UNDER_THE_GUARD.values(), ids=UNDER_THE_GUARD)
+def test_a_setting_that_is_made_under_the_guard_is_refused(script, monkeypatch):
+    monkeypatch.setenv("DQ_N", "0")
+    monkeypatch.syspath_prepend(Path.cwd())
+    Path("shared.py").write_text(SHARED)
+    with pytest.raises(DqtestError, match=r"that block runs line \d"):
+        from_script(script, "fill")
+    exec(script, as_a_program := {"__name__": "__main__"})
+    assert as_a_program["fill"]() == 7
+
+
+def test_the_refusal_names_the_line_and_the_setting():
+    with pytest.raises(DqtestError, match="line 3, which changes TABLE"):
+        from_script(UNDER_THE_GUARD["two calls deep"], "fill")
+
+
+ORDINARY = """
+import argparse, logging, os, pickle, tempfile
+import numpy as np, pandas as pd
+from sklearn.pipeline import make_pipeline
+log, COLUMNS, SETTINGS, LOOKUP, SEEN = logging.getLogger(), ["a"], {"fill": 7, "depth": 2}, None, {}
+logging.FileHandler("train.log").close()
+os.makedirs("models", exist_ok=True)
+with tempfile.TemporaryDirectory() as scratch, open(scratch + "/notes", "w"), open(os.devnull, "w"):
+    pass
+def lookup():
+    global LOOKUP
+    if LOOKUP is None:
+        LOOKUP = {"a": 0}
+    return LOOKUP
+def remembered(key):
+    if key not in SEEN:
+        SEEN[key] = lookup()[key]
+    return SEEN[key]
+class Fill:
+    def fit(self, rows, labels=None):
+        self.seen_ = len(rows)
+        return self
+    def transform(self, rows):
+        log.debug(os.path.basename(__file__))
+        rows = rows[COLUMNS].fillna(np.mean([SETTINGS["fill"] + remembered(name) for name in COLUMNS]))
+        return pd.DataFrame(rows)
+def main(columns, settings):
+    rows = pd.read_csv("train.csv")[columns]
+    rows["b"] = np.append(rows["a"], [])
+    depth, own = settings["depth"], dict(settings)
+    depth += 1
+    own["depth"] = depth
+    log.info("%s", Fill().fit(rows).transform(rows))
+    pickle.dump(make_pipeline(Fill()).fit(rows), open("model.pkl", "wb"))
+if __name__ == "__main__":
+    import numpy as np
+    np.random.seed(0)
+    log.setLevel("INFO")
+    pd.options.display.width, os.environ["OMP_NUM_THREADS"] = 200, "1"
+    rows = name = mean = argparse.ArgumentParser().parse_args()
+    main(COLUMNS, SETTINGS)
+"""
+
+
+def test_an_ordinary_guarded_script_is_imported():
+    assert from_script(ORDINARY, "Fill")().transform(pd.DataFrame({"a": [None, 1.0]}))["a"].tolist() == [7, 1]
+
+
+WRITES = {
+    "open": "open('model.pkl', 'wb')",
+    "a new file": "Path('other.pkl').touch()",
+    "append": "print(1, file=open('model.pkl', 'a'))",
+    "caught": "try: open('model.pkl', 'w')\nexcept: pass",
+    "remove": "os.remove('model.pkl')",
+    "rename": "os.replace(tempfile.mkstemp(dir=tempfile.mkdtemp())[1], 'model.pkl')",
+    "copy": "shutil.copy('train.py', 'model.pkl')",
+    "a program": "os.system('echo > model.pkl')",
+    "compiled": "from pyarrow import parquet, table\nparquet.write_table(table({'a': [1]}), 'model.pkl')",
+    "in a function": "import pandas\ndef keep(): pandas.DataFrame().to_parquet('model.pkl')\nkeep()",
+}
+WRITER = "import os, shutil, tempfile\nfrom pathlib import Path\n"
+
+
+def written():
+    return {path.name: path.read_bytes() for path in Path().iterdir() if path.suffix not in (".py", "")}
+
+
+@pytest.mark.parametrize("write", WRITES.values(), ids=WRITES)
+def test_a_write_above_the_guard_is_skipped(write):
+    Path("model.pkl").write_text("trained")
+    assert from_script(f"{WRITER}def fill(): return 7\n{write}{GUARD}print('done')", "fill")() == 7
+    assert written() == {"model.pkl": b"trained"}
+
+
+@pytest.mark.parametrize("write", WRITES.values(), ids=WRITES)
+@pytest.mark.parametrize("guard", ["", GUARD + "pass"], ids=["no guard", "guard"])
+def test_a_write_that_the_model_cannot_do_without_is_refused(write, guard):
+    Path("model.pkl").write_text("trained")
+    Path("shared.py").write_text(f"{WRITER}N = 7\n{write}")
+    with pytest.raises(DqtestError, match=r"line \d of shared.py, which could change your files"):
+        from_script(f"from shared import N\ndef fill(): return N{guard}", "fill")
+    assert written() == {"model.pkl": b"trained"}
+
+
 TRAINING = """
 from __future__ import annotations
 import warnings

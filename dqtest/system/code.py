@@ -9,18 +9,22 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
 from operator import attrgetter
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from dqtest.errors import DqtestError, first_line
+from dqtest.execution.parcels import is_own
 from dqtest.options import Options
 from dqtest.system.definitions import Definitions
+from dqtest.system.guarded import require_nothing_set_for
 from dqtest.system.places import starting_folder
+from dqtest.system.read_only import WouldWrite, read_only
+from dqtest.system.scripts import Script
 
 _REFERENCE = re.compile(r"(?P<source>.+\.py|[\w.]+):(?P<name>[\w.]+)")
-_MAIN_GUARD = re.compile(r"__name__ == '__main__'|'__main__' == __name__|__name__ in .*'__main__'")
 
 
 def is_reference(text: object) -> bool:
@@ -126,6 +130,11 @@ class _Script:
                 defined = vars(self._defining(name))
         except DqtestError:
             raise
+        except WouldWrite as place:
+            raise DqtestError(
+                f"--code {self._path} cannot define {name} without {place}, which could change your files.",
+                'Put all that writes a file or starts a program under `if __name__ == "__main__":`.',
+            ) from None
         except (Exception, SystemExit) as error:
             raise DqtestError(
                 f"--code {self._path} failed while defining {name} ({first_line(error)}).",
@@ -136,23 +145,40 @@ class _Script:
                 f"--code {self._path} does not define {name!r}.",
                 "Give the file that defines it, outside any `if __name__` block.",
             )
+        if self._script.guarded:
+            require_nothing_set_for(name, self._script)
         vars(self.main)[name] = defined[name]
         return defined[name]
 
+    @cached_property
+    def _script(self) -> Script:
+        return Script(self._path, self._tree)
+
     def _defining(self, name: str) -> ModuleType:
         if self._module is None:
+            self._module = self._imported()
+        if self._module is None:
             self._module = _new_module(self._path)
-            if any(map(_is_a_main_guard, self._tree.body)):
-                _execute(self._path, self._module)
-            else:
-                self._definitions = Definitions(self._path, self._tree, self._module)
+            self._definitions = Definitions(self._script, self._module)
         if self._definitions:
-            self._definitions.define(name)
+            with read_only():
+                self._definitions.define(name)
         return self._module
 
-
-def _is_a_main_guard(statement: ast.stmt) -> bool:
-    return isinstance(statement, ast.If) and bool(_MAIN_GUARD.search(ast.unparse(statement.test)))
+    def _imported(self) -> ModuleType | None:
+        """None unless a guard keeps the script from writing."""
+        if not self._script.guarded or self._script.first_save(self._script.above):
+            return None
+        before = set(sys.modules)
+        try:
+            with read_only():
+                _execute(self._path, module := _new_module(self._path))
+        except WouldWrite:
+            # A module may have caught the stop and gone on another way.
+            for name in [name for name in sys.modules.keys() - before if is_own(sys.modules[name])]:
+                del sys.modules[name]
+            return None
+        return module
 
 
 def _run_file(path: Path) -> ModuleType:

@@ -1,4 +1,4 @@
-"""Takes definitions from a script that has no `__main__` guard, and so would train again if imported.
+"""Takes definitions from a script that would train or write again if it were imported.
 
 Only its imports and the statements that define a name are run. That is sound only if the rest merely reads
 what they define, so every use that is not on a short list of plain reads is refused.
@@ -20,6 +20,8 @@ from typing import Any
 
 from dqtest.errors import DqtestError
 from dqtest.execution.parcels import is_own
+from dqtest.system.read_only import WouldWrite
+from dqtest.system.scripts import Script, run_at_once
 
 _SETTING = re.compile(r"sys\.path\.|(\w+\.)?set_(config|option)\(")
 _OUTPUT = re.compile(r"print|(warnings|logging)\.\w+")
@@ -44,7 +46,7 @@ class _Statement:
         self.node, self.line = node, node.lineno
         self.is_import = isinstance(node, ast.Import | ast.ImportFrom)
         self.is_setup = self.is_import or (isinstance(node, ast.Expr) and bool(_SETTING.match(self.text)))
-        at_once = list(_run_at_once(node))
+        at_once = list(run_at_once(node))
         calls = [ast.unparse(part.func) for part in at_once if isinstance(part, ast.Call)]
         self.calls = any(not _OUTPUT.fullmatch(name) for name in calls)
         self.is_plain_function = isinstance(node, ast.FunctionDef) and not (node.decorator_list or calls)
@@ -75,9 +77,9 @@ class _Statement:
 
 
 class Definitions:
-    def __init__(self, path: Path, tree: ast.Module, module: ModuleType) -> None:
-        self._path, self._namespace = path, vars(module)
-        self._statements = [_Statement(node) for node in tree.body]
+    def __init__(self, script: Script, module: ModuleType) -> None:
+        self._script, self._path, self._namespace = script, script.path, vars(module)
+        self._statements = [_Statement(node) for node in script.above]
         self._has_run: list[_Statement] = []
         self._imported: set[str] = set()
         self._from_own_modules: set[str] = set()
@@ -131,6 +133,8 @@ class Definitions:
                     raise self._refusal(later, name)
 
     def _run(self, statement: _Statement, needed: set[str]) -> None:
+        if save := self._script.first_save([statement.node]):
+            raise WouldWrite(self._script.place_of(save))
         self._has_run.append(statement)
         node, before = statement.node, set(self._namespace)
         futures = [one.node for one in self._statements if one.text.startswith("from __future__ ")]
@@ -182,7 +186,7 @@ class Definitions:
         self, statement: _Statement, needed: set[str], variables: dict[str, Any], has_run: bool
     ) -> Iterator[str]:
         """What it could change. Of a statement that has run, only the functions are left to do that."""
-        done = set(_run_at_once(statement.node)) if has_run else set()
+        done = set(run_at_once(statement.node)) if has_run else set()
         for parent in ast.walk(statement.node):
             for node in (node for node in ast.iter_child_nodes(parent) if node not in done):
                 name = node.id if isinstance(node, ast.Name) else ""
@@ -199,23 +203,15 @@ class Definitions:
                     yield ast.unparse(node).partition("[")[0]
 
     def _refusal(self, statement: _Statement, name: str) -> DqtestError:
+        why = "has no `__main__` guard, so importing it might train again"
+        if self._script.guarded:
+            why = "writes files or starts programs outside its `__main__` guard, so it is not imported"
         return DqtestError(
-            f"--code {self._path} has no `__main__` guard, so importing it might train again. But line "
+            f"--code {self._path} {why}. But line "
             f"{statement.line} cannot be skipped: it could change what the model needs ({name}).",
             'Put the lines that train and save under `if __name__ == "__main__":`, and leave all that the '
             "model needs above it.",
         )
-
-
-def _run_at_once(node: ast.AST) -> Iterator[ast.AST]:
-    """All of it but the bodies of its functions."""
-    yield node
-    later: list[Any] = []
-    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda):
-        later = node.body if isinstance(node.body, list) else [node.body]
-    for child in ast.iter_child_nodes(node):
-        if child not in later:
-            yield from _run_at_once(child)
 
 
 def _is_a_store(node: ast.AST) -> bool:
