@@ -95,6 +95,15 @@ def sqlite_file(uri: str) -> Path | None:
     return None if path == ":memory:" else Path(path).absolute()
 
 
+def file_store(uri: str) -> Path | None:
+    """The folder of a store that is no database and no server."""
+    if uri.startswith("file:"):
+        from urllib.request import url2pathname
+
+        return Path(url2pathname(urlsplit(uri).path)).absolute()
+    return None if re.match(r"[\w+.-]{2,}:|databricks", uri) else Path(uri).absolute()
+
+
 def local_database() -> Path:
     """The store of the working directory. One that 0.1.0 made stays in use, with its runs."""
     if RELEASED_DATABASE.is_file() and not LOCAL_DATABASE.exists():
@@ -132,7 +141,22 @@ def store_to_read(wanted: str, local: Sequence[Path]) -> str:
     """MLflow itself would make an empty store, and then not find anything in it."""
     if uri := users_store() or next((as_uri(each) for each in local if each.is_file()), None):
         return uri
-    raise DqtestError(f"There is no MLflow store here to find {wanted} in.", "Set MLFLOW_TRACKING_URI.")
+    raise DqtestError(
+        f"There is no MLflow store here to find {wanted} in.", f"Set MLFLOW_TRACKING_URI.{stray_store_hint()}"
+    )
+
+
+def stray_store_hint() -> str:
+    """0.1.0 put the folder's path into a URI as it was, so a `%20` or a `?` in it led elsewhere."""
+    meant = RELEASED_DATABASE.absolute()
+    before_the_query = str(meant).partition("?")[0]
+    for stray in map(Path, (unquote(before_the_query), before_the_query)):
+        if stray != meant and stray.is_file():
+            return (
+                f" dqtest 0.1.0 logged this folder's runs to {stray}. To read them, set "
+                f"MLFLOW_TRACKING_URI={shlex.quote(as_uri(stray))}"
+            )
+    return ""
 
 
 def open_store(uri: str, *, create: bool = False) -> MlflowClient:

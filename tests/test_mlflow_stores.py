@@ -182,6 +182,40 @@ def test_reports_come_along_with_the_folder(carry, database, empty_store, monkey
     assert files_in("first") == original
 
 
+@pytest.mark.filterwarnings("ignore:.*filesystem")
+@pytest.mark.parametrize("carry", [shutil.move, shutil.copytree])
+def test_reports_come_along_with_a_file_store(carry, monkeypatch):
+    from mlflow import MlflowClient
+
+    def name_the_store(folder):
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", Path(folder, "store").absolute().as_uri())
+
+    monkeypatch.setenv("MLFLOW_ALLOW_FILE_STORE", "true")
+    name_the_store("first")
+    earlier = log()
+    users = MlflowClient().get_experiment(MlflowClient().create_experiment("churn"))
+    carry("first", "second 50%")
+    original, carried = files_in("first"), files_in("second 50%")
+    name_the_store("second 50%")
+    assert dqtest.report(earlier).to_dict() == dqtest.report(REPORT).to_dict()
+    assert files_in("second 50%") == carried
+    for run_id in (log(), earlier):
+        assert "second" in MlflowClient().get_run(run_id).info.artifact_uri
+        assert "report.json" in [file.path for file in MlflowClient().list_artifacts(run_id)]
+    assert MlflowClient().get_experiment(users.experiment_id).artifact_location == users.artifact_location
+    assert files_in("first") == original
+
+
+@pytest.mark.parametrize(("project", "stray"), [("a%20b", "a b/mlruns/mlflow.db"), ("what?", "what")])
+def test_a_store_that_was_put_beside_the_project_is_named(project, stray, empty_store, dqtest_command):
+    with with_a_store(".", empty_store, stray):
+        stray = str(Path(stray).absolute())
+    with with_a_store(project, empty_store):
+        assert stray in dqtest_command("report", "0" * 32)[2]
+        shutil.rmtree("dqtest-runs")
+        assert stray in dqtest_command("report", "0" * 32)[2]
+
+
 def test_a_copy_of_the_database_alone_keeps_its_reports_and_writes_beside_itself(empty_store):
     with with_a_store("first", empty_store):
         earlier = log()

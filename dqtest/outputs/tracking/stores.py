@@ -16,17 +16,19 @@ from dqtest.errors import DqtestError, first_line
 from dqtest.mlflow_calls import (
     active_experiment,
     as_uri,
+    file_store,
     local_database,
     open_store,
     quietly,
     require_a_response,
     sqlite_file,
     store_to_read,
+    stray_store_hint,
     users_store,
     without_credentials,
 )
 from dqtest.outputs.folders import REPORT
-from dqtest.outputs.tracking import artifacts
+from dqtest.outputs.tracking import artifacts, file_stores
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -101,6 +103,8 @@ def place_to_log() -> Iterator[Place]:
 def follow_a_move(uri: str) -> None:
     if database := sqlite_file(uri):
         artifacts.relocate(database, experiment_tag=VIEW_TAG, run_tag=VERDICT_TAG)
+    elif store := file_store(uri):
+        file_stores.relocate(store, experiment_tag=VIEW_TAG, run_tag=VERDICT_TAG)
 
 
 def despite_a_race(create: Callable[[], Result]) -> Result:
@@ -123,6 +127,7 @@ def fetch_report(run: str) -> str:
     """The report.json of a run, which is given as its id or as runs:/ID."""
     run_id, uri = _RUN.sub(r"\1", run), store_to_read(run, [local_database()])
     fix = "Check the run's id and MLFLOW_TRACKING_URI. For a suite, give the run of one check."
+    fix += stray_store_hint()
     with connected(uri, f"read the run {run_id}", fix) as client, TemporaryDirectory() as folder:
         found = client.get_run(run_id)
         if VERDICT_TAG not in found.data.tags:
@@ -130,6 +135,9 @@ def fetch_report(run: str) -> str:
         database = sqlite_file(uri)
         if database and (nearby := artifacts.find_near(database, found.info.artifact_uri)):
             return (nearby / REPORT).read_text("utf-8")
+        store = file_store(uri)
+        if store and (report := store / found.info.experiment_id / run_id / "artifacts" / REPORT).is_file():
+            return report.read_text("utf-8")
         return Path(client.download_artifacts(run_id, REPORT, folder)).read_text("utf-8")
 
 
