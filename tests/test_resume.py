@@ -28,7 +28,7 @@ from sklearn.pipeline import make_pipeline
 
 import dqtest
 from dqtest.engine.examine import Examiner
-from dqtest.execution import keeping
+from dqtest.execution import keeping, rechecking
 from dqtest.execution.cache import Cache
 from dqtest.execution.digests import digest_of, environment
 
@@ -361,6 +361,64 @@ def test_a_checkpoint_is_not_used_after_an_edit(serve, checkpoints, file, text):
     assert serve(stop=True)[0] == 130 and checkpoints()
     Path(file).write_text(text)
     assert not serve()[1]
+
+
+def test_a_checkpoint_is_not_used_after_a_change_that_no_key_sees(serve, checkpoints, monkeypatch):
+    Path("late_fill.py").write_text("import os\nFILL = float(os.environ['DQTEST_TEST_FILL'])")
+    monkeypatch.setenv("DQTEST_TEST_FILL", "55")
+    assert serve(stop=True)[0] == 130 and checkpoints()
+    monkeypatch.setenv("DQTEST_TEST_FILL", "999")
+    assert not serve()[1]
+
+
+HIDDEN = """
+import os
+from sklearn.linear_model import LogisticRegression
+def setting(): return float(os.environ["DQTEST_TEST_FILL"])
+def filled(rows): return rows.fillna({"income": setting()})
+def predict(rows): return (filled(rows)["income"] > 55).map({True: "yes", False: "no"})
+def picky(rows):
+    if setting() > 100 and rows["income"].isna().any():
+        raise ValueError
+    return (rows["income"] > 55).map({True: "yes", False: "no"})
+def fit(rows, labels):
+    model = LogisticRegression().fit(filled(rows)[["income"]], labels)
+    return lambda new: model.predict(filled(new)[["income"]])
+def shifted(values): return values + setting()
+"""
+ON_INCOME = ["data.csv", "--target=churned", "--columns=income", "--mechanisms=mcar"]
+HIDING_PLACES = {
+    "model": ["audit", "own.py:predict", *ON_INCOME, "--corruptions=missing,zero"],
+    "failure": ["audit", "own.py:picky", *ON_INCOME, "--corruptions=missing"],
+    "corruption": ["audit", "model.pkl", *ON_INCOME, "--corruptions=own.py:shifted"],
+    "mismatch": [*MISMATCH[:3], "--cleaners=mean,own.py:filled", "--splits=2"],
+    "study": [*STUDY[:3], "--treatments=own.py:filled", *STUDY[4:], "--columns=income"],
+    "fit": [*STUDY[:3], "--fit=own.py:fit", "--treatments=native", *STUDY[4:], "--columns=income"],
+}
+
+
+@pytest.mark.parametrize("command", HIDING_PLACES.values(), ids=HIDING_PLACES)
+def test_own_code_is_asked_whether_a_stored_result_holds(run, command, frame, monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    Path("own.py").write_text(HIDDEN)
+    if command[0] == "mismatch":
+        frame.assign(income=frame["income"].mask(frame.index % 4 == 0)).to_csv("data.csv", index=False)
+    monkeypatch.setenv("DQTEST_TEST_FILL", "5")
+    first = run(*command)[2]
+    reused, tasks, again = run(*command)
+    assert (reused, again) == (tasks, first)
+    monkeypatch.setenv("DQTEST_TEST_FILL", "999")
+    assert run(*command)[2] == run(*command, cache="off")[2] != first
+
+
+def test_library_parts_and_a_short_run_are_never_probed(run, serve, monkeypatch):
+    monkeypatch.setattr(Examiner, "probe", lambda *_: pytest.fail("probed"))
+    monkeypatch.setattr(rechecking, "_gives", lambda *_: pytest.fail("checked"))
+    for command in (AUDIT, MISMATCH):
+        assert not run(*command, "--jobs=1")[0] and run(*command, "--jobs=1")[0]
+    monkeypatch.delenv("DQTEST_CACHE")
+    monkeypatch.setattr(keeping, "LONG", 1000)
+    assert serve()[0] in (0, 1)
 
 
 def test_a_run_that_is_refused_leaves_no_checkpoint(serve, checkpoints):

@@ -16,6 +16,7 @@ from dqtest.engine.choosing import Chosen, choose_paths, faults_at_once
 from dqtest.engine.direct import Direct
 from dqtest.engine.grading import Grid, firing_rate, grade, stopping_check
 from dqtest.engine.paths import Path, Trial
+from dqtest.engine.probing import probe
 from dqtest.engine.screening import Screening
 from dqtest.engine.selections import Everything, Orderings, Scattered, Selection, Series, Worst
 from dqtest.engine.spillover import find_spillover
@@ -75,7 +76,8 @@ class Examiner:
                 fault, mechanisms = self._planned[place]
                 labels = [column.label for column in fault.columns]
                 key = key_from(digest, about=(fault.corruption, fault.severity, labels, mechanisms))
-                tasks.append(Task(partial(self.learn, place, together), key, group, together))
+                work = partial(self.learn, place, together)
+                tasks.append(Task(work, key, group, together, partial(self.probe, place)))
         return list(map(Examined.of, faults, runner.run(tasks, Learned, "Injecting faults")))
 
     def learn(self, place: int, together: Sequence[int]) -> Learned:
@@ -83,6 +85,9 @@ class Examiner:
         paths = self._paths.get(together, lambda: choose_paths(self._bench, faults))
         examination = _Examination(self._bench, *self._planned[place])
         return examination.learn(paths[together.index(place)], self._shared)
+
+    def probe(self, place: int) -> str:
+        return probe(self._bench, self._planned[place][0])
 
     def _shared(self, column: Column) -> _Column:
         return self._columns.get(column, lambda: _Column(self._bench, column))

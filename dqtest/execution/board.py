@@ -20,6 +20,10 @@ class Task(Generic[Result]):
     key: str | None = None  # the digest of all that decides its result; without one it is not kept
     group: Hashable = None  # tasks of a group share some preparation, so one worker should take them
     bundle: Hashable = None  # neighbours that share most of their work, which one worker must take
+    # With code of the user's, a stored result is checked. Its probe must give what it gave then;
+    # a task without one is run again, for all the stored ones that have the same `peers`.
+    probe: Callable[[], str] | None = None
+    peers: Hashable = None
 
 
 class Board(Generic[Result]):

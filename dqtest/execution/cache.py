@@ -59,7 +59,7 @@ class Cache:
         return found
 
     def write(self, results: Sequence[tuple[str, Any]]) -> None:
-        packed = [(key, zlib.compress(json.dumps(it, default=_plain).encode(), 1)) for key, it in results]
+        packed = [(key, zlib.compress(as_json(it).encode(), 1)) for key, it in results]
 
         def add(store: sqlite3.Connection) -> None:
             rows = [(key, time.time(), _seal(key, entry) + entry) for key, entry in packed]
@@ -70,6 +70,12 @@ class Cache:
                     pass
 
         self._in_a_transaction(add)
+
+    def forget(self, keys: Sequence[str]) -> None:
+        def delete(store: sqlite3.Connection) -> None:
+            store.executemany("delete from tasks where key = ?", ([key] for key in keys))
+
+        self._in_a_transaction(delete)
 
     def close(self) -> None:
         if self._connection:
@@ -99,6 +105,10 @@ class Cache:
             create index if not exists by_use on tasks (used);"""
         )
         return self._connection
+
+
+def as_json(result: Any) -> str:
+    return json.dumps(result, default=_plain)
 
 
 def _plain(value: Any) -> Any:

@@ -35,6 +35,7 @@ _LIBRARIES = {
 }
 _SCALARS = {str, bytes, int, float, bool, type(None)}
 _MEMOISED = type(cache(int))
+_OWN_CODE = "+own"  # ends the digest of anything that holds code of the user's
 
 
 def digest_of(*things: object, without: Collection[str] = ()) -> str | None:
@@ -47,7 +48,14 @@ def digest_of(*things: object, without: Collection[str] = ()) -> str | None:
 
 def key_from(*digests: str | None, about: object = None) -> str | None:
     """For one of many tasks, from digests that are known already."""
-    return digest_of(digests, about) if all(digests) else None
+    key = digest_of(digests, about) if all(digests) else None
+    if key and not has_own_code(key) and any(map(has_own_code, digests)):
+        return key + _OWN_CODE
+    return key
+
+
+def has_own_code(digest: str | None) -> bool:
+    return digest is not None and digest.endswith(_OWN_CODE)
 
 
 def environment(started: float) -> str | None:
@@ -93,11 +101,13 @@ class _Hasher(Pickler):
     def __init__(self, without: Collection[str]) -> None:
         self._without = {*without, *OF_THE_RUN, *OF_THE_MACHINE, *LEFT_AT_HOME}
         self._structure, self._values = hashlib.sha256(), hashlib.sha256()
+        self._has_own_code = False
         super().__init__(SimpleNamespace(write=self._structure.update), pickle.HIGHEST_PROTOCOL)
 
     def of(self, thing: object) -> str:
         self.dump(thing)
-        return hashlib.sha256(self._structure.digest() + self._values.digest()).hexdigest()
+        digest = hashlib.sha256(self._structure.digest() + self._values.digest()).hexdigest()
+        return digest + _OWN_CODE if self._has_own_code else digest
 
     def persistent_id(self, thing: Any) -> object:
         """Takes by value what pickle would write by identity, in hash order, or with padding."""
@@ -127,6 +137,7 @@ class _Hasher(Pickler):
         if kind is FunctionType or issubclass(kind, type):
             return self._code(thing)
         if issubclass(kind, ModuleType) and is_own(thing):
+            self._has_own_code = True
             return _described(thing.__name__, {k: v for k, v in vars(thing).items() if k[:2] != "__"})
         if issubclass(kind, ModuleType):
             _require_a_library(thing.__name__)
@@ -140,6 +151,7 @@ class _Hasher(Pickler):
 
     def _code(self, thing: Any) -> Any:
         module = sys.modules.get(thing.__module__)
+        self._has_own_code |= not _is_a_library(thing.__module__ or "")
         with by_value([module] if module and is_own(module) else []):
             reduced = cloudpickle.Pickler.reducer_override(self, thing)
         if reduced is NotImplemented:
@@ -173,8 +185,12 @@ def _has_source(thing: Any, module: ModuleType | None) -> bool:
     return thing.__module__ == "builtins" or Path(getattr(module, "__file__", None) or "").is_file()
 
 
-def _require_a_library(name: str) -> None:
+def _is_a_library(name: str) -> bool:
     # A model in an H2O cluster is only a name here.
     is_known = name.partition(".")[0] in _LIBRARIES and not name.startswith("dqtest.system.h2o")
-    if not is_known or is_own(sys.modules.get(name)):
+    return is_known and not is_own(sys.modules.get(name))
+
+
+def _require_a_library(name: str) -> None:
+    if not _is_a_library(name):
         raise pickle.PicklingError(f"{name} may hold state that its pickle lacks")

@@ -6,6 +6,7 @@ By default they are a checkpoint, which goes when the run ends. A folder that th
 from __future__ import annotations
 
 import hashlib
+import math
 import os
 import sys
 import time
@@ -20,6 +21,7 @@ from typing import Any, TypeVar
 from dqtest.execution.board import Task
 from dqtest.execution.cache import Cache
 from dqtest.execution.digests import environment
+from dqtest.execution.rechecking import Finished, needs_a_probe
 from dqtest.execution.supervision import supervision
 from dqtest.files import require_writable
 from dqtest.inference import Announce, Inference
@@ -32,6 +34,7 @@ Result = TypeVar("Result")
 LONG = 3.0  # seconds; a run that ends sooner writes no checkpoint
 FILE = "tasks.sqlite"
 _BETWEEN_WRITES = 0.2
+_PROBE = "/probe"  # after a task's key
 _ABANDONED = 7 * 24 * 3600  # seconds, after which nobody comes back to a checkpoint
 
 
@@ -79,11 +82,15 @@ class Keeper:
         self._cache: Cache | None = None
         is_named = self._run is not None and self._run.is_named
         self._from = self._next_write = time.monotonic() + (0 if is_named else LONG)
+        # By the clock that workers share.
+        self.stored_from = time.time() + (0 if is_named else LONG) if self._run else math.inf
+        self._found: list[str] = []
+        self._has_changed = False
         self._waiting: list[tuple[str, Any]] = []
         self._asked = self._reused = self._written = 0
         self._trouble: str | None = None
 
-    def found(self, tasks: Sequence[Task[Result]], kind: Any) -> dict[Task[Result], Result]:
+    def found(self, tasks: Sequence[Task[Result]], kind: Any) -> dict[Task[Result], Finished[Result]]:
         keys = [task.key for task in tasks if task.key]
         if self._run is None or not keys:
             return {}
@@ -95,16 +102,38 @@ class Keeper:
         if not (self._cache.exists and (prefix := self._run.environment)):
             return {}
         stored = self._cache.read([prefix + key for key in keys], kind)
-        found = {
-            task: stored[prefix + task.key] for task in tasks if task.key and prefix + task.key in stored
-        }
+        probes = self._cache.read(
+            [f"{prefix}{task.key}{_PROBE}" for task in tasks if needs_a_probe(task)], str
+        )
+        found: dict[Task[Result], Finished[Result]] = {}
+        self._found = []
+        for task in tasks:
+            key = f"{prefix}{task.key}"
+            if key in stored and (key + _PROBE in probes or not needs_a_probe(task)):
+                found[task] = Finished(stored[key], probes.get(key + _PROBE))
+                self._found.append(key)
         self._reused += len(found)
+        if self._has_changed:
+            self.forget()
+            return {}
         return found
 
-    def keep(self, task: Task[Result], result: Result) -> None:
-        if self._cache and task.key and not supervision().has_cut:
-            self._waiting.append((task.key, result))
-            self.flush()
+    def forget(self) -> None:
+        """The user's code does not do what it did, so neither what was found nor a later batch is used."""
+        if self._cache:
+            self._cache.forget(self._found)
+        self._reused -= len(self._found)
+        self._has_changed = True
+
+    def keep(self, task: Task[Result], finished: Finished[Result]) -> None:
+        if not (self._cache and task.key) or supervision().has_cut:
+            return
+        if needs_a_probe(task):
+            if finished.probed is None:
+                return
+            self._waiting.append((task.key + _PROBE, finished.probed))
+        self._waiting.append((task.key, finished.result))
+        self.flush()
 
     def flush(self) -> None:
         if not (self._run and self._cache and self._waiting and time.monotonic() >= self._next_write):
@@ -128,6 +157,8 @@ class Keeper:
     def close(self, announce: Announce) -> None:
         self.let_go()
         said = []
+        if self._has_changed:
+            said.append("Your code gives other results than it did, so the stored tasks were run again.")
         if self._reused:
             said.append(f"{self._reused:,} of {self._asked:,} tasks were finished in an earlier run.")
         if self._trouble:

@@ -19,6 +19,7 @@ from dqtest.execution.board import Board, Task
 from dqtest.execution.cluster import Cluster, WorkerLeft
 from dqtest.execution.keeping import Keeper
 from dqtest.execution.lanes import DECLINED, Elsewhere, Lane, News
+from dqtest.execution.rechecking import Finished, rechecks, with_its_probe
 from dqtest.execution.sizing import Load, Trial
 from dqtest.execution.supervision import supervision
 from dqtest.execution.worker import Parcel, Worker
@@ -111,18 +112,52 @@ class Runner:
 
     def run(self, tasks: Sequence[Task[Result]], kind: Any, doing: str) -> list[Result]:
         """The results, in the order of the tasks. `kind` is their type, for reading them back from disk."""
-        results = self._keeper.found(tasks, kind)
-        board = Board(each for each in tasks if each not in results)
+        finished = self._keeper.found(tasks, kind)
+        if not self._all_hold(rechecks(finished)):
+            self._keeper.forget()
+            finished = {}
+        to_do = {
+            replace(task, work=with_its_probe(task, self._keeper.stored_from)): task  # type: ignore[arg-type]
+            for task in tasks
+            if task not in finished
+        }
 
-        def finish(task: Task[Result], result: Result) -> None:
-            results[task] = result
+        def keep(task: Task[Any], outcome: Finished[Result]) -> None:
+            finished[to_do[task]] = outcome
+            self._keeper.keep(task, outcome)
+            self._watcher.progress(len(finished), len(tasks), doing)
+
+        self._work_off(list(to_do), keep, partial(self._watcher.progress, len(finished), len(tasks), doing))
+        self._keeper.let_go()
+        return [finished[task].result for task in tasks]
+
+    def _all_hold(self, checks: Sequence[Task[bool]]) -> bool:
+        held: list[bool] = []
+
+        def show() -> None:
+            self._watcher.progress(len(held), len(checks), "Checking stored tasks")
+
+        def note(_: Task[bool], holds: bool) -> None:
+            held.append(holds)
+            show()
+
+        if checks:
+            self._work_off(checks, note, show)
+        return all(held)
+
+    def _work_off(
+        self, tasks: Sequence[Task[Any]], take: Callable[[Task[Any], Any], None], begin: Callable[[], None]
+    ) -> None:
+        """`begin` is called after any fork, since it may start a thread."""
+        board = Board(tasks)
+
+        def finish(task: Task[Any], result: Any) -> None:
             board.unfinished -= 1
-            self._keeper.keep(task, result)
-            self._watcher.progress(len(results), len(tasks), doing)
+            take(task, result)
 
         if self._can_travel and not (self._lanes or self._cluster or supervision().isolates):
             self._fork(self._load.forks(self._options, board.unfinished))
-        self._watcher.progress(len(results), len(tasks), doing)
+        begin()
         while board.unfinished:
             if self.starts_on_workers and not self._lanes:
                 self._hire(self._jobs)
@@ -134,12 +169,10 @@ class Runner:
                 with nullcontext() if self._has_forked else self._one_blas_thread():
                     self._side_by_side(board, finish)
             else:
-                taken: Sequence[Task[Result]] = []
+                taken: Sequence[Task[Any]] = []
                 while taken := board.take(taken):
                     for task in taken:
                         finish(task, task.work())
-        self._keeper.let_go()
-        return [results[each] for each in tasks]
 
     @cached_property
     def _pools(self) -> ThreadpoolController:

@@ -103,7 +103,9 @@ def run_audit(
         check(False)
     watcher.announce(baseline.inferences)
     with Runner(options, _load(baseline, loaded), watcher, [examiner], check, [repairer]) as runner:
-        examined = examiner.run(runner, _digest(bench) if baseline.repeats and is_cached() else None)
+        examined = examiner.run(
+            runner, _digest(bench, baseline) if baseline.repeats and is_cached() else None
+        )
         # Only dqtest's own cleaners, fitted on rows that are read already, are safe in a fork.
         runner.stay_near(with_forks=not options.cleaners and options.train is None)
         if is_unknown_code:
@@ -195,9 +197,12 @@ def _load(baseline: Baseline, options: Options) -> Load:
     )
 
 
-def _digest(bench: Bench) -> str | None:
+def _digest(bench: Bench, baseline: Baseline) -> str | None:
     """The bench is all that a fault's task reads. A larger audit finds the tasks of a smaller."""
-    return digest_of(bench, bool(bench.options.corruptions), without=["columns", "corruptions", "mechanisms"])
+    scores = baseline_scores(baseline)  # they show a setting that only a metric of the user's reads
+    return digest_of(
+        bench, scores, bool(bench.options.corruptions), without=["columns", "corruptions", "mechanisms"]
+    )
 
 
 def _unused(corruptions: Sequence[Corruption], examined: Sequence[Examined]) -> list[Corruption]:

@@ -132,6 +132,7 @@ class Course:
                 partial(self.reference, subject, subject.settings, it),
                 key_from(digest, about=it),
                 None if subject.trainer.is_random else subject,
+                peers=subject,
             )
             for it in range(self.plan.repeats)
         ]
@@ -153,7 +154,8 @@ class Course:
                     if _discards(strike.corruption, recipe)
                     else (strike, repeat)
                 )
-                yield Task(work, key, group=(self, same)), trials, repeat
+                peers = subject, strike.corruption.name, strike.severity, strike.columns, recipe.name
+                yield Task(work, key, group=(self, same), peers=peers), trials, repeat
 
     def trial(
         self,

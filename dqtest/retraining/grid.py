@@ -100,12 +100,13 @@ class GridRun:
             digest = self._problem.digest and key_from(
                 self._problem.digest, *(it.digest for it in self._recipes), about=rows
             )
-            tasks.append(Task(partial(self.describe, split), digest, split))
+            tasks.append(Task(partial(self.describe, split), digest, split, peers="cleanings"))
             tasks += [
                 Task(
                     partial(self.fit, split, model, train),
                     key_from(digest, self._trainers[model].digest, about=train),
                     split,
+                    peers=(model, train),
                 )
                 for model, train in fits
             ]

@@ -94,7 +94,7 @@ class Subject:
     def tuning(self, count: int) -> list[Task[list[float]]]:
         tries = [(it, at) for it in self.candidates(count) for at in range(len(self._folds("tuning")))]
         return [
-            Task(partial(self.try_out, *each), key_from(self.digest, about=("tuning", each)))
+            Task(partial(self.try_out, *each), key_from(self.digest, about=("tuning", each)), peers=self)
             for each in tries
         ]
 
@@ -111,6 +111,7 @@ class Subject:
                 partial(work, name, self.settings, fold),
                 key_from(self.digest, about=(how, name, self.settings, fold)),
                 group=(self, fold) if how == "permutation" else None,
+                peers=self,
             )
             for name in self.ranked
             for fold in range(len(self._ranking_folds))

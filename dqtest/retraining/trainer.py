@@ -13,7 +13,7 @@ import pandas as pd
 from dqtest.arrays import Array
 from dqtest.cleaning.cleaner import numbered
 from dqtest.errors import DqtestError, listing
-from dqtest.execution.digests import digest_of
+from dqtest.execution.digests import key_from
 from dqtest.preflight.matching import match_labels
 from dqtest.preflight.meaning import THRESHOLD, are_scores
 from dqtest.retraining.problem import Problem
@@ -53,7 +53,7 @@ class Trainer:
 
     @cached_property
     def digest(self) -> str | None:
-        return self._problem.digest and digest_of(self._problem.digest, self.learner, self._spelled)
+        return key_from(self._problem.digest, about=(self.learner, self._spelled))
 
     @cached_property
     def is_random(self) -> bool:
