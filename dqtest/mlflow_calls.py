@@ -142,7 +142,8 @@ def store_to_read(wanted: str, local: Sequence[Path]) -> str:
     if uri := users_store() or next((as_uri(each) for each in local if each.is_file()), None):
         return uri
     raise DqtestError(
-        f"There is no MLflow store here to find {wanted} in.", f"Set MLFLOW_TRACKING_URI.{stray_store_hint()}"
+        f"There is no MLflow store here to find {wanted} in.",
+        stray_store_hint() or "Set MLFLOW_TRACKING_URI.",
     )
 
 
@@ -153,7 +154,7 @@ def stray_store_hint() -> str:
     for stray in map(Path, (unquote(before_the_query), before_the_query)):
         if stray != meant and stray.is_file():
             return (
-                f" dqtest 0.1.0 logged this folder's runs to {stray}. To read them, set "
+                f"dqtest 0.1.0 logged this folder's runs to {stray}. To read them, set "
                 f"MLFLOW_TRACKING_URI={shlex.quote(as_uri(stray))}"
             )
     return ""

@@ -200,8 +200,8 @@ def test_reports_come_along_with_a_file_store(carry, monkeypatch):
     assert dqtest.report(earlier).to_dict() == dqtest.report(REPORT).to_dict()
     assert files_in("second 50%") == carried
     for run_id in (log(), earlier):
-        assert "second" in MlflowClient().get_run(run_id).info.artifact_uri
-        assert "report.json" in [file.path for file in MlflowClient().list_artifacts(run_id)]
+        (report,) = Path("second 50%/store").absolute().glob(f"*/{run_id}/artifacts/report.json")
+        assert MlflowClient().get_run(run_id).info.artifact_uri == report.parent.as_uri()
     assert MlflowClient().get_experiment(users.experiment_id).artifact_location == users.artifact_location
     assert files_in("first") == original
 

@@ -131,6 +131,10 @@ logging.FileHandler("train.log").close()
 os.makedirs("models", exist_ok=True)
 with tempfile.TemporaryDirectory() as scratch, open(scratch + "/notes", "w"), open(os.devnull, "w"):
     pass
+def saving(path):
+    return lambda function: lambda: function().save(path)
+@saving("model.pkl")
+def train(): pass
 def lookup():
     global LOOKUP
     if LOOKUP is None:

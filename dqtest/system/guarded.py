@@ -46,7 +46,8 @@ class _Flow:
         self._homes = {node: function for function in self._functions for node in ast.walk(function)}
         self._skipped = [node for statement in script.guarded for node in run_at_once(statement)]
         self._skipped += self._homes
-        while self._follow_aliases():
+        bindings = [found for node in [*self._on_import, *self._skipped] for found in self._bindings(node)]
+        while self._follow_aliases(bindings):
             pass
 
     def changes(self) -> Iterator[tuple[ast.AST, str]]:
@@ -95,8 +96,8 @@ class _Flow:
             return script.renamed.get(node.id, node.id)
         if isinstance(node, ast.Attribute) and last_name(node.value) in script.own_modules:
             return node.attr
-        if isinstance(node, ast.Attribute) and ast.unparse(node.value) in script.libraries:
-            return ast.unparse(node)
+        if isinstance(node, ast.Attribute) and getattr(node.value, "id", "") in script.libraries:
+            return f"{last_name(node.value)}.{node.attr}"
         return None
 
     def _parts_of(self, node: ast.AST) -> set[str]:
@@ -112,7 +113,10 @@ class _Flow:
             return {script.classes[home].name}
         if isinstance(node, ast.Call):
             return self._returned_by(node)
-        if isinstance(node, ast.Subscript) and ast.unparse(node) == "sys.modules[__name__]":
+        if isinstance(node, ast.Subscript) and (last_name(node.value), last_name(node.slice)) == (
+            "modules",
+            "__name__",
+        ):
             return {_EVERY_GLOBAL}
         inner: list[ast.expr] = []
         if isinstance(node, ast.Attribute | ast.Subscript):
@@ -129,13 +133,15 @@ class _Flow:
 
     def _is_of_the_class(self, node: ast.AST, owner: ast.ClassDef) -> bool:
         """The class itself, or an attribute that all of its objects share."""
-        if ast.unparse(node) in ("type(self)", "self.__class__"):
-            return True
+        if isinstance(node, ast.Call):
+            return last_name(node.func) == "type" and list(map(last_name, node.args)) == ["self"]
         if not (isinstance(node, ast.Attribute) and last_name(node.value) == "self"):
             return False
+        if node.attr == "__class__":
+            return True
         targets = [target for line in owner.body if isinstance(line, ast.Assign) for target in line.targets]
         shared = [last_name(part) for target in targets for part in ast.walk(target)]
-        stored = [part for part in ast.walk(owner) if isinstance(part, ast.Attribute) and _is_a_store(part)]
+        stored = (part for part in ast.walk(owner) if isinstance(part, ast.Attribute) and _is_a_store(part))
         return node.attr in shared and node.attr not in map(last_name, stored)
 
     def _returned_by(self, call: ast.Call) -> set[str]:
@@ -152,14 +158,13 @@ class _Flow:
         named = self._script.named_by(call.func)
         return [function for function in named if isinstance(function, Function)]
 
-    def _follow_aliases(self) -> bool:
+    def _follow_aliases(self, bindings: Iterable[tuple[ast.AST | None, str, ast.expr]]) -> bool:
         """Says whether it found a new one."""
         is_new = False
-        for node in [*self._on_import, *self._skipped]:
-            for home, name, value in self._bindings(node):
-                found = self._parts_of(value) - self._stands_for[home, name]
-                self._stands_for[home, name] |= found
-                is_new |= bool(found)
+        for home, name, value in bindings:
+            found = self._parts_of(value) - self._stands_for[home, name]
+            self._stands_for[home, name] |= found
+            is_new |= bool(found)
         return is_new
 
     def _bindings(self, node: ast.AST) -> Iterator[tuple[ast.AST | None, str, ast.expr]]:
@@ -217,7 +222,7 @@ class _Flow:
         called, keywords = last_name(node.func), {keyword.arg: keyword.value for keyword in node.keywords}
         if called in ("load_dotenv", "putenv"):
             return {_ENVIRONMENT}
-        if called == "exec":
+        if called == "exec" and len(node.args) == 1:
             return {_EVERY_GLOBAL}
         changed: list[ast.expr] = [keywords[name] for name in ("namespace", "out") if name in keywords]
         if _CHANGES_ITS_ARGUMENT.fullmatch(called):

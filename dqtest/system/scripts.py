@@ -79,17 +79,27 @@ class Script:
 
     def first_save(self, statements: Iterable[ast.stmt]) -> ast.Call | None:
         """A call that saves, among all that running them can call."""
-        statements = list(statements)
-        for statement in statements:
-            for node in run_at_once(statement):
-                statements += [new for new in self._imported.get(node, ()) if new not in statements]
-        nodes = [node for statement in statements for node in run_at_once(statement)]
-        calls = [node.func for node in nodes if isinstance(node, ast.Call)]
-        nodes += [node for function in self.called_by(calls) for node in ast.walk(function)]
-        for node in nodes:
-            if isinstance(node, ast.Call) and _SAVES.fullmatch(last_name(node.func)):
-                return node
+        waiting: list[ast.AST] = list(statements)
+        seen = set(waiting)
+        for code in waiting:
+            for node in run_at_once(code):
+                following = list(self._imported.get(node, ()))
+                if isinstance(node, ast.Call):
+                    if _SAVES.fullmatch(last_name(node.func)):
+                        return node
+                    following += self._run_by(node)
+                waiting += [statement for statement in following if statement not in seen]
+                seen.update(following)
         return None
+
+    def _run_by(self, call: ast.Call) -> Iterator[ast.stmt]:
+        for definition in self.named_by(call.func):
+            if isinstance(definition, Function):
+                yield from definition.body
+                continue
+            for member in definition.body:
+                if isinstance(member, Function) and member.name in ("__init__", "__post_init__"):
+                    yield from member.body
 
     def named_by(self, node: ast.AST) -> list[Function | ast.ClassDef]:
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load) and self.is_global(node.id, node):

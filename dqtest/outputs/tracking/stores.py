@@ -127,7 +127,7 @@ def fetch_report(run: str) -> str:
     """The report.json of a run, which is given as its id or as runs:/ID."""
     run_id, uri = _RUN.sub(r"\1", run), store_to_read(run, [local_database()])
     fix = "Check the run's id and MLFLOW_TRACKING_URI. For a suite, give the run of one check."
-    fix += stray_store_hint()
+    fix = f"{fix} {stray_store_hint()}".strip()
     with connected(uri, f"read the run {run_id}", fix) as client, TemporaryDirectory() as folder:
         found = client.get_run(run_id)
         if VERDICT_TAG not in found.data.tags:
