@@ -327,4 +327,4 @@ def test_pytest_and_mlflow_write_where_they_were_started(mover):
     flags = ["--dq-out=out", "--dq-update-snapshot", "--dq-mlflow", "test_model.py"]
     done = subprocess.run([sys.executable, "-m", "pytest", *flags], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
-    assert {"a.json", "b.json", "out", "mlruns"} <= {path.name for path in Path().iterdir()}
+    assert {"a.json", "b.json", "out", "dqtest-runs"} <= {path.name for path in Path().iterdir()}
