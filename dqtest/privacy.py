@@ -179,7 +179,7 @@ def _in_the_failing_expression(code: CodeType, offset: int) -> Collection[str]:
     failing = [instruction for instruction in instructions if instruction.offset <= offset][-1]
     start, end = _span(failing)
     constants = (instruction for instruction in instructions if instruction.opname == "LOAD_CONST")
-    return set(_texts(it.argval for it in constants if start < end and start <= _span(it)[0] < end))
+    return set(_texts(load.argval for load in constants if start <= _span(load)[0] < end))
 
 
 def _span(instruction: dis.Instruction) -> tuple[tuple[int, int], tuple[int, int]]:

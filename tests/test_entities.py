@@ -167,6 +167,12 @@ def test_a_sample_has_whole_entities(file):
     assert report.result.rows == 1000 and set(seen[0]) == {20}
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_huge_entity_does_not_empty_the_sample(seed):
+    frame = independent().assign(customer=np.where(OWNER < 60, -1, np.arange(ROWS) // 4))
+    assert dqtest.audit(signal, frame, max_rows=1000, seed=seed, **OPTIONS).result.rows > 990
+
+
 @pytest.mark.parametrize("verb", ["mismatch", "study"])
 def test_no_entity_is_on_both_sides_of_a_split(verb):
     frame, shared = population(600, 0, "regression", rows_each=10, has_id=True), []

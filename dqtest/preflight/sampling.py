@@ -16,14 +16,14 @@ from dqtest.preflight.entities import INDEX, untyped_columns
 from dqtest.preflight.feeding import Feed
 from dqtest.system.calling import Predict, ask
 from dqtest.system.families.model import Model, coded_columns
-from dqtest.table.dependence import LEAST_ENTITIES, find_entities
+from dqtest.table.dependence import find_entities
 from dqtest.table.files.source import Keys, Source
 from dqtest.table.fingerprints import row_hashes
 from dqtest.table.names import find_column
 
 _STRETCHES = 20  # few, since a lag feature is wrong at the start of each
 _SLIGHT = 0.01  # of the predictions, or of their spread
-_ENOUGH_ENTITIES = 8 * LEAST_ENTITIES
+_ENOUGH_ENTITIES, _LARGEST_SHARE = 40, 0.2
 
 
 class Sample(NamedTuple):
@@ -40,9 +40,9 @@ def take_sample(
         return Sample(frame)
     sample, how = Sample(frame), "at random"
     by = _entity_columns(frame, model, len(frame) / total, options)
-    # Of a few huge entities, whole ones would be too few to tell anything by.
-    if by and len(np.unique(_hashes(frame, by))) * len(frame) / total >= _ENOUGH_ENTITIES:
-        sample = Sample(source.lowest(options.max_rows, _by_entity(by, options.seed))[0], by)
+    keys = _by_entity(frame, by, total, options) if by else None
+    if keys:
+        sample = Sample(source.lowest(options.max_rows, keys)[0], by)
         how = f"at random, with all the rows of each {listing(by)}"
     elif not is_row_wise:
         sample = Sample(
@@ -98,15 +98,20 @@ def _hashes(frame: pd.DataFrame, by: Sequence[Hashable]) -> Array:
     return row_hashes(values.astype(float if values.dtype.kind in "iuf" else str) for values in columns)
 
 
-def _by_entity(by: Sequence[Hashable], seed: int) -> Keys:
-    salt, rng = generator(seed, "entities").integers(2**63, dtype=np.uint64), generator(seed, "sample")
+def _by_entity(sample: pd.DataFrame, by: Sequence[Hashable], total: int, options: Options) -> Keys | None:
+    """None if the entities are so large that whole ones would be too few to tell anything by."""
+    ids, counts = np.unique(_hashes(sample, by), return_counts=True)
+    if len(ids) * len(sample) / total < _ENOUGH_ENTITIES:
+        return None
+    # One such as "guest" would crowd out the others, so its rows are drawn one by one.
+    huge = ids[counts * total / len(sample) > _LARGEST_SHARE * options.max_rows]
+    rng = generator(options.seed, "entities")
+    salt = rng.integers(2**63, dtype=np.uint64)
 
     def keys(chunk: pd.DataFrame, _: int) -> Array:
-        ids = chunk.reindex(columns=[name for name in by if name in chunk.columns])
-        is_alone = (ids.isna() | ids.isin([""])).any(axis=1).to_numpy()
-        return np.where(
-            is_alone, rng.random(len(chunk)), pd.util.hash_array(_hashes(chunk, by) ^ salt) / 2**64
-        )
+        hashes, cells = _hashes(chunk, by), chunk[[name for name in by if name in chunk]]
+        is_alone = (cells.isna() | cells.isin([""])).any(axis=1).to_numpy() | np.isin(hashes, huge)
+        return np.where(is_alone, rng.random(len(chunk)), pd.util.hash_array(hashes ^ salt) / 2**64)
 
     return keys
 

@@ -99,7 +99,7 @@ class Judge:
         before, audit = self._before, self._audit
         records = {id: harm for found in before.findings.values() for id, harm in found.scenarios.items()}
         pairs = [(before.baseline, audit.baseline[audit.metric])]
-        pairs += [(records[it.id].loss or 0, it.loss) for it in audit.scenarios if it.id in records]
+        pairs += [(records[now.id].loss or 0, now.loss) for now in audit.scenarios if now.id in records]
         return not all(
             math.isclose(was, now or 0, rel_tol=1e-3, abs_tol=1e-4 * self.room) for was, now in pairs
         )

@@ -174,9 +174,10 @@ def _grouped(items: Iterable[Scored], key: Callable[[Scored], Item]) -> dict[Ite
 def _wins(cells: Sequence[Scored]) -> Counter[str]:
     """Treatments with equal scores share a win."""
     wins: Any = Counter()
-    for rivals in _grouped((it for it in cells if it.drop is not None), lambda it: it.condition).values():
-        least = min(it.drop or 0 for it in rivals)
-        best = [it.cell.treatment for it in rivals if (it.drop or 0) <= least + ROUNDING]
+    ranked = (scored for scored in cells if scored.drop is not None)
+    for rivals in _grouped(ranked, attrgetter("condition")).values():
+        least = min(rival.drop or 0 for rival in rivals)
+        best = [rival.cell.treatment for rival in rivals if (rival.drop or 0) <= least + ROUNDING]
         wins.update(dict.fromkeys(best, 1 / len(best)))
     return wins  # type: ignore[no-any-return]
 
