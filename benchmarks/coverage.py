@@ -2,7 +2,7 @@
 
     python benchmarks/coverage.py [independent clustered heavy]
 
-It takes about twenty minutes.
+It takes about ten minutes.
 """
 
 import sys

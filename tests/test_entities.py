@@ -68,7 +68,7 @@ def test_an_id_in_a_file_that_the_model_does_not_take():
     frame = independent().assign(customer=[f"{each:05}" for each in OWNER])
     frame.to_csv("data.csv", index=False)
     model = Ridge().fit(frame[["a", "b", "c"]], frame["y"])
-    assert dqtest.audit(model, "data.csv", **OPTIONS).result.entities == 150
+    assert dqtest.audit(model, "data.csv", **OPTIONS | {"target": None}).result.entities == 150
 
 
 def test_two_coarse_columns_tell_entities_apart():

@@ -127,6 +127,8 @@ def run_audit(
         findings = sum_up(examined, scorer.metric, regressed)
         if options.cleaners or not (options.corruptions or for_a_guard):
             repairer.add_repairs(findings, examined, runner)
+            if is_unknown_code and any(finding.repair for finding in findings):
+                bench.require_the_baseline_still()
     audit = replace(audit, **vars(decision), findings=findings, cleaners=swaps)
     if not for_a_guard:
         audit.routing = find_routes(baseline, chosen_columns(bench))

@@ -18,6 +18,7 @@ from dqtest.privacy import error_text
 from dqtest.system.calling import Answer, Predict, ask
 from dqtest.system.families.model import Model
 from dqtest.table.cells.reader import Reader
+from dqtest.table.dependence import names_an_owner
 from dqtest.table.names import find_column, name_key
 
 _TRIAL_ROWS = 500
@@ -54,6 +55,7 @@ def find_roles(model: Model, predict: Predict, reader: Reader, options: Options)
         choices = [offered, [name for name in offered if name not in context]][: 2 if context else 1]
         unused = _unused_by_trial(model, predict, reader, choices, context) if undecided else []
 
+    unused = [name for name in unused if not names_an_owner(name)] or unused
     if undecided and len(unused) > 1:
         raise DqtestError(
             f"The labels could be in any of {listing(unused, limit=20)}.",

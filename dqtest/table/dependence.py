@@ -57,7 +57,7 @@ def find_entities(
 
     ids = filter(None, (_by_id(column, column.name in categories, sampled) for column in (*others, *inputs)))
     by_id = max(ids, key=noisiness, default=None)
-    if by_id and _OWNER.fullmatch(snake_case(str(by_id.by[0]))) and noisiness(by_id) > _CLEARLY_NOISIER:
+    if by_id and names_an_owner(by_id.by[0]) and noisiness(by_id) > _CLEARLY_NOISIER:
         return by_id
     # The id may be of products or orders, while the customers have none.
     by_values = _by_values(inputs, others, evidence, categories, sampled)
@@ -106,23 +106,24 @@ def find_stretches(columns: Sequence[Column], order: Array) -> Entities | None:
     return None
 
 
-def is_named_as_an_id(name: Hashable) -> bool:
+def names_an_owner(name: Hashable) -> bool:
     """
-    >>> [is_named_as_an_id(name) for name in ("CustomerID", "patient", "customer_age", "paid")]
+    >>> [names_an_owner(name) for name in ("CustomerID", "patient", "customer_age", "class_id")]
     [True, True, False, False]
     """
-    return any(pattern.fullmatch(snake_case(str(name))) for pattern in (_OWNER, _ID))
+    return bool(_OWNER.fullmatch(snake_case(str(name))))
 
 
 def _by_id(column: Column, is_category: bool, sampled: float) -> Entities | None:
-    if not is_named_as_an_id(column.name) or column.kind not in (Kind.NUMBER, Kind.CATEGORY):
+    is_named = names_an_owner(column.name) or _ID.fullmatch(snake_case(column.label))
+    if not is_named or column.kind not in (Kind.NUMBER, Kind.CATEGORY):
         return None
     if len(column.counts) < LEAST_ENTITIES or _has_fractions(column):
         return None
     # A few numbered patients are still patients, but a few regions, or ios and android, are categories.
     if len(column.counts) < _MANY_VALUES:
         is_numbered = all(re.search(r"\d", str(level)) for level in column.levels)
-        if is_category or not (is_numbered and _OWNER.fullmatch(snake_case(column.label))):
+        if is_category or not (is_numbered and names_an_owner(column.name)):
             return None
     is_default = (column.counts > _LARGEST_SHARE * len(column)) & (len(column.counts) >= _MANY_VALUES)
     found = Entities.of(np.where(is_default[column.codes], -1, column.codes), (column.name,))
