@@ -19,6 +19,7 @@ ENDINGS = {
     "corruption_alone": r"mojibake, mcar .*x \|",
     "coverage": r"regression: mean \d+.*",
     "everything": r"report \| api .*% \|",
+    "false_alarms": r" 5 rows each, .* by the worst guard",
     "full_study": r"[1-9][\d,]+ fits, and \d+ hours of one core",
     "guard": r"x0.01 .* windows rejected: .*",
     "imputers": r"compactiv .* memory .*",

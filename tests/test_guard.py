@@ -243,7 +243,7 @@ def test_one_cell_is_enough_where_one_cell_does_the_harm():
         0,
         0,
     ]
-    assert (with_one("x", -999), with_one("city", "new")) == (["in_range"], ["isin"])
+    assert (with_one("x", -999), with_one("city", "new")) == (["within_range"], ["isin"])
     assert not failing(report.schema, frame.iloc[0].to_frame().T)
 
 

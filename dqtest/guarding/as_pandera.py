@@ -111,7 +111,8 @@ def _strict(check: Strict) -> Iterator[str]:
     yield _stops(check.stops)
     if check.share:
         arguments = ", ".join(map(literal, [*check.arguments, check.share]))
-        yield f'pa.Check(lambda values: {check.name}(values, {arguments}), name="{check.name}"),'
+        # Older releases of pandera would run their own check, if it were named in_range.
+        yield f'pa.Check(lambda values: {check.name}(values, {arguments}), name="within_range"),'
     elif check.arguments:
         yield from _call(f"pa.Check.{check.name}", [], check.arguments, [])
     else:
