@@ -17,7 +17,7 @@ COMMANDS = sorted(set(re.findall(r"(?:\w+=\S+ )?python benchmarks/\w+\.py[^`\n]*
 ENDINGS = {
     "against_loop": r"logistic +default audit, jobs=1: .* vectors",
     "corruption_alone": r"mojibake, mcar .*x \|",
-    "coverage": r"regression: mean \d+.*",
+    "coverage": r"a few giants, 500 rows: mean \d+.*",
     "everything": r"report \| api .*% \|",
     "false_alarms": r" 5 rows each, .* by the worst guard",
     "full_study": r"[1-9][\d,]+ fits, and \d+ hours of one core",

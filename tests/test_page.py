@@ -10,7 +10,7 @@ import pytest
 from samples import HOSTILE, QUICK, customers, hostile_report, weakened
 
 import dqtest
-from dqtest.words import percent
+from dqtest.words import loss_words, percent
 
 pytestmark = pytest.mark.browser
 
@@ -153,7 +153,7 @@ def test_the_table_of_everything_filters_and_sorts(opened, everything):
     page.click(".more")
     for pick in (min, max):
         page.locator(".ledger th").get_by_text("Loss", exact=True).click()
-        assert listed(page, "Loss")[0] == percent(pick(it.loss for it in wanted))
+        assert listed(page, "Loss")[0] == loss_words(pick(it.loss for it in wanted))
     fault = listed(page, "Corruption")[0]
     page.locator(".ledger td button").first.click()
     assert page.inner_text("dialog [aria-pressed=true]") == fault

@@ -95,7 +95,7 @@ def _same_scikit_learn(options: Options, inferences: list[Inference]) -> Iterato
 
 
 def _predicts(thing: Any) -> bool:
-    return not isinstance(thing, type) and (hasattr(thing, "predict") or callable(thing))
+    return not isinstance(thing, type) and (callable(thing) or hasattr(thing, "predict"))
 
 
 def _member(bundle: Any, wanted: Any, inferences: list[Inference]) -> Any:

@@ -65,6 +65,8 @@ class Reader:
             if values.dtype == object and infer_dtype(values) == "decimal":
                 found.append(Reading(values.astype(float), "as floats"))
         if (both := found[0].spellings) is not None:
+            if values.dtype.kind in "iufb":  # a stored number has no spelling: the model would get the number
+                both = both._replace(written=values)
             cast = None if stated == "levels" else Spellings(*map(expected.cast, both))
             found[0] = replace(found[0], spellings=cast)
         first = expected.cast(found[0].values)
