@@ -20,7 +20,7 @@ MAX_SPLITS = 100
 OFF = "off"
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
 KINDS = ("number", "text", "flag", "date", "category", "levels")
-CHECKS = ("version", "levels", "noise", "probabilities", "scale", "missing")
+CHECKS = ("version", "levels", "noise", "probabilities", "scale", "missing", "left-out")
 
 
 _NUMBER = {"type": ["number", "string"]}  # a share can be written 10%

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from reference import corrupted_frames
-from samples import QUICK, refusal, scenario
+from samples import QUICK, as_csv, refusal, scenario
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer, SimpleImputer
 from sklearn.linear_model import Ridge
@@ -168,3 +168,31 @@ def test_a_sample_with_entities_is_of_the_kind_that_the_model_needs(name):
     frame = readings(row_wise, 20_000).assign(customer=np.random.default_rng(1).integers(0, 2000, 20_000))
     report = dqtest.audit(model, frame.assign(y=model(frame)), max_rows=4000, **OPTIONS)
     assert report.baseline["r2"] > 0.98
+
+
+@pytest.mark.parametrize("why", ["no label", "a word for no label", "in the training rows"])
+def test_a_lag_feature_is_not_scored_without_the_rows_that_it_reads(why):
+    model = ACROSS_ROWS["lag"]
+    frame = readings(model)
+    out = np.random.default_rng(1).random(len(frame)) < 0.3
+    in_production = r2_score(frame["y"][~out], model(frame)[~out])
+    options = OPTIONS | ({"train": frame[out], "held_out": False} if "training" in why else {})
+    if "label" in why:
+        frame["y"] = frame["y"].astype(str).mask(out, "N/A" if "word" in why else "")
+    path = as_csv(frame)
+    message = refusal(model, path, **options)
+    assert f"needs the {out.sum():,} " in message and f"{in_production:.3f} with them" in message
+    assert dqtest.audit(model, path, allow="left-out", **options).result.rows == np.sum(~out)
+
+
+@pytest.mark.parametrize(
+    ("name", "out"), [("lag", slice(2000, None)), ("batch mean", slice(None, None, 3))], ids=["last", "mean"]
+)
+def test_rows_with_no_label_are_left_out_where_the_others_do_not_need_them(name, out):
+    model = ACROSS_ROWS[name]
+    frame = readings(model)
+    frame.iloc[out, frame.columns.get_loc("y")] = np.nan
+    frame.loc[::7, "x"] = np.nan
+    labelled = frame["y"].notna()
+    expected = r2_score(frame["y"][labelled], model(frame)[labelled])
+    assert dqtest.audit(model, frame, **OPTIONS).baseline["r2"] == pytest.approx(expected, abs=0.002)

@@ -27,6 +27,7 @@ from dqtest.preflight.cleaner import InFront
 from dqtest.preflight.dataset import Dataset
 from dqtest.preflight.entities import INDEX, choose_entities, choose_stretches
 from dqtest.preflight.feeding import Feed, fails_on_clean_data, find_feed, settle_readings
+from dqtest.preflight.left_out import AllRows, require_no_need_of_left_out_rows
 from dqtest.preflight.lost_missing import refuse_lost_missing
 from dqtest.preflight.meaning import find_task, own_classes
 from dqtest.preflight.numeric_codes import listed_codes, probed_codes
@@ -81,7 +82,7 @@ def score_baseline(given: Any, data: Any, options: Options, usual_metric: str | 
     bare, cleaner = with_one_output(adapt(loaded), options.output_column), InFront(options)
     model = cleaner.seen_through(bare)
     predict = answering_method(model, options.threshold)
-    reader, target, feed = _read(model, predict, cleaner.on_trial(model), data, options, inferences)
+    reader, target, feed, all_rows = _read(model, predict, cleaner.on_trial(model), data, options, inferences)
     repeats = checks.answers_repeat(feed.through(predict), feed.frame, feed.answer, model.stock)
     if repeats:
         feed = settle_readings(feed, predict, model.stock)
@@ -140,6 +141,8 @@ def score_baseline(given: Any, data: Any, options: Options, usual_metric: str | 
         is_telling = labels is not None and cleaner.recipe is None
         refuse_lost_missing(loaded, system, table.frame, truth if is_telling else None)
     require_harmless_spelling(feed, kept, system, scorer, options)
+    if repeats:
+        require_no_need_of_left_out_rows(all_rows, kept, system, scorer, options)
     require_the_targets_scale(scorer, name, options)
     checks.require_skill(scorer, name, any(each.override == "--label-map" for each in inferences))
     if not repeats:
@@ -170,11 +173,11 @@ def score_baseline(given: Any, data: Any, options: Options, usual_metric: str | 
 
 def _read(
     model: Model, predict: Predict, front: Front, data: Any, options: Options, inferences: list[Inference]
-) -> tuple[Reader, Hashable | None, Feed]:
+) -> tuple[Reader, Hashable | None, Feed, AllRows]:
     """As `_feed`, on a sample of the kind that the model needs."""
     said: list[Inference] = []
     reader, sampled_by = read_rows(model, model.stock, data, options, said)
-    named, target, feed = _feed(model, predict, front, reader, options, said)
+    named, target, feed, all_rows = _feed(model, predict, front, reader, options, said)
     is_whole = set(sampled_by) <= {*named.frame, *named.frame.index.names, INDEX}
     if (
         sampled_by
@@ -184,9 +187,9 @@ def _read(
     ):
         said = []
         reader, _ = read_rows(model, False, data, options, said, whole_entities=False)
-        named, target, feed = _feed(model, predict, front, reader, options, said)
+        named, target, feed, all_rows = _feed(model, predict, front, reader, options, said)
     inferences += said
-    return named, target, feed
+    return named, target, feed, all_rows
 
 
 def _feed(
@@ -196,15 +199,15 @@ def _feed(
     reader: Reader,
     options: Options,
     inferences: list[Inference],
-) -> tuple[Reader, Hashable | None, Feed]:
+) -> tuple[Reader, Hashable | None, Feed, AllRows]:
     """The rows that may have a label, under the names that the model uses; the target; and the inputs."""
     dropped = [find_column(reader.frame.columns, name) for name in options.drop]
     renames = respellings((name for name in reader.frame.columns if name not in dropped), model.names or [])
     while True:
-        named = reader.on(reader.frame.rename(columns=renames))
+        named = whole = reader.on(reader.frame.rename(columns=renames))
         try:
             roles = find_roles(model, front(predict), named, options)
-            empty = np.zeros(0, dtype=bool) if roles.target is None else named.is_empty(roles.target)
+            empty = np.zeros(len(named.frame), bool) if roles.target is None else named.is_empty(roles.target)
             if empty.any():
                 named = named.on(named.frame[~empty])
                 require_rows(len(named.frame), f"rows with a label in {roles.target}")
@@ -223,7 +226,11 @@ def _feed(
     inferences += roles.inferences
     if empty.any():
         inferences.append(Inference(f"Rows with no label are left out: {empty.sum():,}.", "--no-labels"))
-    return named, roles.target, feed
+
+    def all_inputs() -> pd.DataFrame:
+        return (find_feed(model, predict, front, whole, roles, options) if empty.any() else feed).frame
+
+    return named, roles.target, feed, AllRows(all_inputs, ~empty)
 
 
 def _quoted(error: DqtestError) -> list[Hashable]:

@@ -12,7 +12,7 @@ from dqtest.errors import DqtestError
 from dqtest.inference import Inference
 from dqtest.metrics.choice import title_of
 from dqtest.metrics.predictions import Predictions
-from dqtest.metrics.scorer import Scorer
+from dqtest.metrics.scorer import Scorer, Skill
 from dqtest.metrics.tallies import COVERED, FLIPPED, RegressionTally
 from dqtest.options import Options
 from dqtest.preflight.candidates import Candidates
@@ -24,10 +24,20 @@ from dqtest.words import percent
 
 LEAST_KNOWN = 0.5
 NOISE_CALLS = 5
+_SHARE_OF_THE_BUDGET = 0.2
 _WORTH_SAYING = 0.95
 _MANY_LEVELS = 100
 _STOCK_ROWS = 200
 _SUM_TOLERANCE = 0.01  # leaves room for probabilities that were rounded
+
+
+def is_same_baseline(score: float, other: float, scorer: Scorer, options: Options) -> bool:
+    """Whether two ways to feed the model score so alike that it does not matter which is production's."""
+    return is_slight(float(Skill(score, scorer.constant, scorer.direction).lost(other)), options)
+
+
+def is_slight(share: float, options: Options) -> bool:
+    return abs(share) <= _SHARE_OF_THE_BUDGET * options.budget
 
 
 def check_levels(candidates: Candidates, options: Options) -> Iterator[Inference]:

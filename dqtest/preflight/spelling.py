@@ -16,13 +16,12 @@ import pandas as pd
 from dqtest.arrays import Mask
 from dqtest.errors import DqtestError, listing
 from dqtest.metrics.predictions import Predictions
-from dqtest.metrics.scorer import Scorer, Skill
+from dqtest.metrics.scorer import Scorer
 from dqtest.options import Options
 from dqtest.preflight.candidates import Candidates
+from dqtest.preflight.checks import is_same_baseline, is_slight
 from dqtest.preflight.feeding import Feed
 from dqtest.system.system import System
-
-_SHARE_OF_THE_BUDGET = 0.2
 
 
 def require_harmless_spelling(
@@ -49,10 +48,7 @@ def require_harmless_spelling(
     title = scorer.metric.title
     if written is None:
         as_written = "the model fails on the data as written"
-    elif (
-        abs(Skill(respelled, scorer.constant, scorer.direction).lost(written))
-        <= _SHARE_OF_THE_BUDGET * options.budget
-    ):
+    elif is_same_baseline(respelled, written, scorer, options):
         return
     else:
         as_written = f"{written:.3f} as written"
@@ -71,7 +67,7 @@ def require_no_merged_categories(candidates: Candidates, options: Options) -> No
     for name, pair in candidates.spellings({}).items():
         counts = pair.written.groupby([pair.respelled, pair.written], observed=True).size()
         merged = counts.sum() - counts.groupby(level=0, observed=True).max().sum()
-        if merged > _SHARE_OF_THE_BUDGET * options.budget * len(pair.written):
+        if not is_slight(merged / len(pair.written), options):
             raise DqtestError(
                 f"{name} has a second spelling of a category in {merged:,} rows.",
                 f"Pass {_types([name], 'levels')} to train on the model's spelling, "
