@@ -1,8 +1,9 @@
 """Numbers and names in plain words."""
 
 import re
+import shlex
 import zlib
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 WORSE_THAN_A_CONSTANT = "worse than a constant"
 _LONGEST_FOLDER = 100
@@ -75,6 +76,15 @@ def loss_bound(loss: float) -> str:
     if is_worse_than_a_constant(abs(loss)):
         return "over 100%" if loss > 0 else "under -100%"
     return percent(loss)
+
+
+def types_argument(kinds: Mapping[Hashable, str]) -> str:
+    """As it is typed in a shell.
+
+    >>> types_argument({"zip code": "text", "paid": "flag"})
+    "--types 'zip code=text,paid=flag'"
+    """
+    return "--types " + shlex.quote(",".join(f"{name}={kind}" for name, kind in kinds.items()))
 
 
 def count(number: int, noun: str, ending: str = "s") -> str:

@@ -6,7 +6,6 @@ that reads a column as text tells "2" from "02", and one that parses it does not
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Collection, Hashable, Iterator
 from contextlib import suppress
 from itertools import chain, combinations, islice
@@ -17,6 +16,7 @@ from pandas.api.types import infer_dtype
 from dqtest.errors import DqtestError, listing
 from dqtest.preflight.candidates import Candidates, Choice
 from dqtest.system.calling import Answer, Predict, ask
+from dqtest.words import types_argument
 
 _TRIAL_ROWS = 2000
 _MOST_SETS = 200
@@ -103,9 +103,7 @@ def _without(names: list[Hashable], left_out: Hashable) -> list[Hashable]:
 def _ambiguous(names: list[Hashable], parsed: pd.DataFrame) -> DqtestError:
     kinds = {name: "flag" if infer_dtype(parsed[name]) == "boolean" else "number" for name in names}
     how = "numbers" if "number" in kinds.values() else "true and false"
-    as_parsed = shlex.quote(",".join(f"{name}={kind}" for name, kind in kinds.items()))
-    as_text = shlex.quote(",".join(f"{name}=text" for name in names))
     return DqtestError(
         f"{listing(names)} can be read as {how} or as text, and the model's predictions depend on which.",
-        f"Pass --types {as_parsed} or --types {as_text}.",
+        f"Pass {types_argument(kinds)} or {types_argument(dict.fromkeys(names, 'text'))}.",
     )

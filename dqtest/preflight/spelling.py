@@ -6,8 +6,7 @@ Only the user knows which.
 
 from __future__ import annotations
 
-import shlex
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -22,6 +21,7 @@ from dqtest.preflight.candidates import Candidates
 from dqtest.preflight.checks import is_same_baseline, is_slight
 from dqtest.preflight.feeding import Feed
 from dqtest.system.system import System
+from dqtest.words import types_argument
 
 
 def require_harmless_spelling(
@@ -52,9 +52,10 @@ def require_harmless_spelling(
         return
     else:
         as_written = f"{written:.3f} as written"
-    fix = f"If production sends the model's spelling, pass {_types(spellings, 'levels')}. "
+    to_respell, to_keep = (types_argument(dict.fromkeys(spellings, kind)) for kind in ("levels", "text"))
+    fix = f"If production sends the model's spelling, pass {to_respell}. "
     fix += "If it sends the data's, "
-    fix += "correct that first." if written is None else f"pass {_types(spellings, 'text')}."
+    fix += "correct that first." if written is None else f"pass {to_keep}."
     raise DqtestError(
         f"The data spells categories of {listing(spellings)} otherwise than the model: "
         f"{title} is {respelled:.3f} in the model's spelling, and {as_written}.",
@@ -70,10 +71,6 @@ def require_no_merged_categories(candidates: Candidates, options: Options) -> No
         if not is_slight(merged / len(pair.written), options):
             raise DqtestError(
                 f"{name} has a second spelling of a category in {merged:,} rows.",
-                f"Pass {_types([name], 'levels')} to train on the model's spelling, "
-                f"or {_types([name], 'text')} to keep the spellings apart.",
+                f"Pass {types_argument({name: 'levels'})} to train on the model's spelling, "
+                f"or {types_argument({name: 'text'})} to keep the spellings apart.",
             )
-
-
-def _types(names: Iterable[Hashable], kind: str) -> str:
-    return "--types " + shlex.quote(",".join(f"{name}={kind}" for name in names))

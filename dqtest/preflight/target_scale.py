@@ -138,7 +138,7 @@ def _explains(transform: Transform, truth: Array, predicted: Array) -> bool:
     """Whether the predictions follow the transformed target, in a way that a biased model's would not."""
     transformed = transform.apply(truth)
     offset = abs(np.mean(transformed - predicted))
-    if not np.isfinite(offset) or offset > abs(np.mean(truth - transformed)) / 5 or not np.ptp(predicted):
+    if not np.isfinite(offset) or offset > abs(np.mean(truth - transformed)) / 5:
         return False
     # A model that undoes a transform itself also predicts too little, but fits with both sides transformed.
     for apply in (transform.apply, np.log1p):
@@ -149,17 +149,16 @@ def _explains(transform: Transform, truth: Array, predicted: Array) -> bool:
         gains = np.square(residuals) - np.square(transformed - predicted)
         if not (_is_off_zero(residuals) or (apply is transform.apply and _is_above_zero(gains))):
             return False
-    is_calibrated = np.polyfit(predicted, transformed, 1)[0] >= _LEAST_SLOPE
+    is_calibrated = _slope(predicted, transformed) >= _LEAST_SLOPE
     is_centred = not _is_off_zero(transformed - predicted)
     is_mild = abs(np.mean(truth - predicted)) <= _MILD_BIAS * truth.mean()
-    slope, intercept = np.polyfit(predicted, truth, 1)
-    if is_calibrated and (not is_mild or (is_centred and slope > _STEEP)):
+    if is_calibrated and (not is_mild or (is_centred and _slope(predicted, truth) > _STEEP)):
         return True
     errors_undone = np.square(truth - transform.undo(predicted))
     if is_centred and not is_mild:  # an overfitted model is not calibrated, but is right on average
         return bool(errors_undone.mean() < np.mean(np.square(truth - predicted)))
     # Only the curve can still tell it from a bias: undoing the transform must beat any straight line.
-    gains = np.square(truth - slope * predicted - intercept) - errors_undone
+    gains = np.square(_off_the_line(predicted, truth)) - errors_undone
     return bool(gains.mean() > 0) and _is_off_zero(gains)
 
 

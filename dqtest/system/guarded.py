@@ -68,12 +68,11 @@ class _Flow:
                 for definition in script.definitions.get(read, ())
                 if definition not in script.classes
             ]
-            nodes = [node for definition in code for node in ast.walk(definition)]
             for statement in self._on_import:  # it may be a function, or hold some
                 if isinstance(statement, ast.Assign) and reads & set(map(last_name, statement.targets)):
                     lambdas = [part for part in ast.walk(statement) if isinstance(part, ast.Lambda)]
                     code += [*lambdas, *script.called_by([statement.value], _ANY_METHOD)]
-            nodes += [node for definition in code for node in ast.walk(definition)]
+            nodes = [node for definition in code for node in ast.walk(definition)]
             if seen.issuperset(nodes):
                 break
             seen.update(nodes)

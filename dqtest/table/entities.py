@@ -38,11 +38,6 @@ class Entities:
         return np.bincount(self.codes)
 
     @property
-    def rows_together(self) -> float:
-        """How many rows the entity of a typical row has."""
-        return float(self.sizes @ self.sizes / len(self.codes))
-
-    @property
     def first_rows(self) -> Array:
         """Of each entity."""
         return np.flatnonzero(is_first(self.codes))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Collection
 from typing import Any
 
@@ -15,6 +14,7 @@ from dqtest.privacy import quoted
 from dqtest.table.cells import numbers
 from dqtest.table.cells.spelling import loosely
 from dqtest.table.cells.text import Text
+from dqtest.words import types_argument
 
 MOST_NUMBERED_CLASSES = 20
 # As in None/Mild/Severe, NA/EU and +/-. Nobody calls a class NaN or #REF!.
@@ -48,9 +48,10 @@ def are_spelled_apart(text: Text, parsed: pd.Series[Any], task: str | None) -> b
     if text.values.nunique() == count:
         return False
     if text.values.str.replace(r"\.0$", "", regex=True).nunique() == count:
+        as_one, as_two = (types_argument({text.name: kind}) for kind in ("number", "text"))
         raise DqtestError(
             f"{text.name} writes a label both as a whole number and with .0, which may be one class or two.",
-            f"Pass {_types(text, 'number')} for one, or {_types(text, 'text')} for two.",
+            f"Pass {as_one} for one, or {as_two} for two.",
         )
     return True
 
@@ -65,11 +66,8 @@ def _refuse_if_frequent(text: Text, word: str) -> None:
     rows = text.rows_with((text.trimmed == word).to_numpy(dtype=bool))
     if rows.sum() >= max(_FREQUENT_ROWS, _FREQUENT_SHARE * len(rows)):
         shown = quoted([word], allowed=[word])  # one of _POSSIBLE_CLASSES
+        as_text = types_argument({text.name: "text"})
         raise DqtestError(
             f"{text.name} holds {shown} in {rows.sum():,} rows, which may be a class or a missing label.",
-            f"Pass {_types(text, 'text')} if it is a class, or --na-values={word} to leave those rows out.",
+            f"Pass {as_text} if it is a class, or --na-values={word} to leave those rows out.",
         )
-
-
-def _types(text: Text, kind: str) -> str:
-    return "--types " + shlex.quote(f"{text.name}={kind}")
